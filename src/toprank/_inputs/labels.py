@@ -1,0 +1,115 @@
+"""Labels, as the columns that they stand for."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from toprank._inputs.classes import UNKNOWN, Classes, look_up
+from toprank._inputs.errors import SWAPPED, RowError, row_index
+from toprank._inputs.libraries import Array
+from toprank._inputs.options import check_integer
+
+
+class LabelReader:
+    """How a call's labels are to be read: as column indices or through `classes`, and which one to ignore."""
+
+    __slots__ = ("classes", "ignore_index")
+
+    def __init__(self, classes: Any, ignore_index: Any) -> None:
+        self.classes = None if classes is None else Classes(classes)
+        if ignore_index is not None and np.ndim(ignore_index):
+            raise TypeError(f"ignore_index must be one label, not {ignore_index!r}; to drop several, use where=")
+        if ignore_index is not None and classes is None:
+            ignore_index = check_integer("ignore_index", ignore_index)
+        self.ignore_index: Hashable = plain(ignore_index)
+
+    def check_width(self, n_classes: int) -> None:
+        if self.classes is not None and len(self.classes) != n_classes:
+            raise ValueError(
+                f"classes has {len(self.classes):,} entries, but there are {n_classes:,} classes; "
+                "list one for each column, in order"
+            )
+
+    def columns(self, labels: Array, n_classes: int, name: str) -> Array:
+        """Flat labels as contiguous int64, in which those that are no class lie outside 0 to `n_classes` - 1."""
+        if self.classes is not None:
+            return self.classes.columns_of(labels)
+        if labels.dtype == np.int64 and labels.flags.c_contiguous and labels.flags.aligned:
+            return labels
+        if np.can_cast(labels.dtype, np.int64):
+            return labels.astype(np.int64)
+        if labels.dtype.kind == "u":
+            return np.minimum(labels, n_classes, dtype=np.uint64).view(np.int64)
+        if labels.dtype.hasobject:
+            labels = np.array([label if isinstance(plain(label), int | float) else np.nan for label in labels], float)
+        if not np.can_cast(labels.dtype, np.float64):
+            return np.full(len(labels), UNKNOWN)
+        if not holds_integers_up_to(labels.dtype, n_classes - 1):
+            raise TypeError(
+                f"{name} has dtype {labels.dtype}, which cannot hold all {n_classes:,} classes; use integers"
+            )
+        with np.errstate(invalid="ignore"):
+            columns = labels.astype(np.int64)
+            columns[columns != labels] = UNKNOWN
+        return columns
+
+    def why_unknown(self, label: Any, n_classes: int) -> str:
+        label = plain(label)
+        if self.classes is not None:
+            return f"is {label!r}, which is not one of classes"
+        if isinstance(label, str | bytes):
+            return f"is {label!r}, which is not a column index; pass classes=, the columns' classes in order"
+        counts_from_1 = isinstance(label, int | float) and label == n_classes
+        hint = "; if the labels count from 1, subtract 1" if counts_from_1 else ""
+        return f"is {label!r}, but the {n_classes:,} classes are numbered 0 to {n_classes - 1}{hint}"
+
+
+class Truth:
+    """Each row's label, flat: `raw` as it was given, and `columns` as an index. `keep` marks the rows to judge."""
+
+    __slots__ = ("columns", "keep", "n_classes", "raw", "reader", "row_shape")
+
+    def __init__(self, labels: Array, where: Array | None, n_classes: int, reader: LabelReader) -> None:
+        reader.check_width(n_classes)
+        self.row_shape, self.raw, self.n_classes, self.reader = labels.shape, labels.reshape(-1), n_classes, reader
+        self.keep = kept_rows(self.raw, reader.ignore_index, where)
+        self.columns = reader.columns(self.raw, n_classes, "y_true")
+
+    def label_error(self) -> RowError:
+        wrong = (self.columns < 0) | (self.columns >= self.n_classes)
+        row = (wrong if self.keep is None else wrong & self.keep).argmax()
+        label = plain(self.raw[row])
+        hint = f"; {SWAPPED}" if isinstance(label, float) and label % 1 > 0 else ""
+        problem = (
+            f"{self.reader.why_unknown(label, self.n_classes)}{hint}. To drop such rows, use ignore_index or where"
+        )
+        return RowError("y_true", row_index(row, self.row_shape), problem)
+
+
+def plain(value: Any) -> Any:
+    """An array library's scalar as Python's."""
+    return value.item() if hasattr(value, "item") else value
+
+
+def kept_rows(labels: Array, ignore_index: Hashable, where: Array | None) -> Array | None:
+    """Which of some flat labels' rows are judged; None stands for all."""
+    if ignore_index is None:
+        return where
+    keep = ~equals(labels, ignore_index)
+    return keep if where is None else keep & where
+
+
+def equals(labels: Array, label: Hashable) -> Array:
+    if labels.dtype.hasobject:
+        return look_up(labels, {label: 1}, 0).astype(bool)
+    if labels.dtype.kind in "fV" and isinstance(label, int | float):
+        # In a narrow dtype, the label would be rounded to one of its neighbours.
+        return np.asarray(labels == np.float64(label))
+    return np.asarray(labels == label)
+
+
+def holds_integers_up_to(dtype: np.dtype[Any], highest: int) -> bool:
+    last_two = np.array([highest - 1, highest])
+    with np.errstate(over="ignore"):
+        return bool((last_two.astype(dtype).astype(np.float64) == last_two).all())

@@ -1,0 +1,59 @@
+"""The arguments that hold one value for each row, such as `where` and `sample_weight`."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from toprank._inputs.errors import RowError, row_index
+from toprank._inputs.libraries import Array, to_numpy
+from toprank._inputs.scores import numbers_in
+
+
+def one_per_row(values: Any, name: str, row_shape: tuple[int, ...]) -> Array:
+    array = numbers_in(to_numpy(values, name), name)
+    if array.shape != row_shape and without_ones(array.shape) != without_ones(row_shape):
+        raise ValueError(f"{name} has shape {array.shape}, but needs one value for each row: shape {row_shape}")
+    return array.reshape(-1)
+
+
+def without_ones(shape: tuple[int, ...]) -> list[int]:
+    return [length for length in shape if length != 1]
+
+
+def read_where(where: Any, row_shape: tuple[int, ...]) -> Array | None:
+    if where is None:
+        return None
+    keep = one_per_row(where, "where", row_shape)
+    if keep.dtype != bool and keep.size:
+        raise TypeError(f"where must be boolean, not {keep.dtype}; for a mask of 0 and 1, pass mask != 0")
+    return np.ascontiguousarray(keep, bool)
+
+
+def read_numbers(
+    values: Any, name: str, row_shape: tuple[int, ...], keep: Array | None, low: float, high: float, rule: str
+) -> Array:
+    """Flat float64 numbers, which lie from `low` to `high` in the kept rows."""
+    numbers = one_per_row(values, name, row_shape)
+    if not np.can_cast(numbers.dtype, np.float64, "same_kind"):
+        raise TypeError(f"{name} must hold real numbers, not {numbers.dtype}")
+    numbers = np.require(numbers, np.float64, "CA")
+    if numbers.size and not low <= numbers.min() <= numbers.max() <= high:
+        wrong = ~((numbers >= low) & (numbers <= high)) & (True if keep is None else keep)
+        if wrong.any():
+            raise RowError(name, row_index(wrong.argmax(), row_shape), f"is {numbers[wrong.argmax()]}; {rule}")
+    return numbers
+
+
+def read_weights(sample_weight: Any, row_shape: tuple[int, ...], keep: Array | None) -> Array | None:
+    if sample_weight is None:
+        return None
+    rule = "a weight must be finite and non-negative"
+    return read_numbers(sample_weight, "sample_weight", row_shape, keep, 0, sys.float_info.max, rule)
+
+
+def check_total_weight(total: float) -> None:
+    if total == 0:
+        raise ValueError("there are no rows to evaluate: none were given, or all were dropped or have weight 0")
+    if total > sys.float_info.max:
+        raise ValueError("sample_weight adds up to more than float64 can hold; scale it down")

@@ -1,0 +1,38 @@
+// The table of loops. The build compiles this file once per instruction set, each under its own TABLE.
+#include "copy.hpp"
+#include "leaders.hpp"
+#include "ranks.hpp"
+#include "sieve.hpp"
+
+namespace {
+
+template <class F> constexpr Loops loops_for(int key_format) {
+    using Key = typename F::Key;
+    Loops loops = {};
+    loops.size = sizeof(Key);
+    loops.n_lanes = LANES<Key>;
+    loops.n_row_lanes = ROW_LANES<F>;
+    loops.max_rank_width = MAX_RANK_WIDTH<Key>;
+    loops.has_nan = F::HAS_NAN;
+    loops.nan_key = F::NAN_KEY;
+    loops.key_format = key_format;
+    loops.block_maxima = block_maxima<F>;
+    loops.lower_bound = lower_bound<F>;
+    loops.collect = collect<F>;
+    loops.select_across = select_across<F>;
+    loops.read_leaders = read_leaders<F>;
+    loops.take = take<Key>;
+    loops.label_keys = label_keys<F>;
+    loops.rank_along = rank_along<F>;
+    loops.rank_across = rank_across<F>;
+    loops.copy_lines = copy_lines<Key>;
+    return loops;
+}
+
+}  // namespace
+
+extern "C" constexpr Loops TABLE[N_FORMATS] = {
+    loops_for<Float<int16_t, 10>>(INT16), loops_for<Float<int16_t, 7>>(INT16), loops_for<Float<int32_t, 23>>(INT32),
+    loops_for<Float<int64_t, 52>>(INT64), loops_for<Integer<int8_t>>(INT8),    loops_for<Integer<int16_t>>(INT16),
+    loops_for<Integer<int32_t>>(INT32),   loops_for<Integer<int64_t>>(INT64),
+};

@@ -1,0 +1,83 @@
+/* What Cython sees of the vector loops: one table of functions per score format.
+ *
+ * A key is a signed integer that orders as its score does. The loops hand keys over as int64_t,
+ * so nothing above them depends on the dtype. No loop allocates, raises or starts a thread. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64, N_FORMATS };
+
+enum { MAX_VECTOR_BYTES = 64, COLLECT_STEP = 64 };
+
+/* Each level includes the first; the last two include the prediction. */
+enum { WANT_RANK, WANT_PREDICTION, WANT_SUM, WANT_SOFTMAX };
+
+typedef struct {
+    int64_t key, index;
+} Entry;
+
+/* Scores that lie side by side. */
+typedef struct {
+    const char *data;
+    int64_t n;
+    int64_t flip; /* XORed into every score: reverses the order, or makes unsigned integers signed */
+} Row;
+
+/* A rectangle of a matrix. Strides are in bytes. */
+typedef struct {
+    const char *data;
+    int64_t n_rows, n_columns, row_stride, column_stride, first_column, flip;
+    int64_t ahead; /* from a score to the one that is worth prefetching while it is read */
+    int64_t sweep; /* how many columns a loop across rows reads before it moves down */
+} Tile;
+
+/* Which scores `collect` lets through, and how far it has come. */
+typedef struct {
+    int64_t floor;
+    bool strict;        /* whether a key must beat the floor, or only reach it */
+    const char *maxima; /* from `block_maxima`, or NULL to read every block */
+    int64_t depth, position, first_column;
+} Sieve;
+
+/* Where each row's label stands among its scores: arrays with a slot for each row of a tile. */
+typedef struct {
+    int64_t *label; /* negative for a row that is not judged */
+    int64_t *label_key, *n_above, *n_tied_before;
+    int64_t *n_tied; /* counts the label itself */
+    int64_t *best_key, *best_column, *worst_key;
+    double *mass; /* WANT_SUM: the sum. WANT_SOFTMAX: the sum of exp(score - best), less the best's 1 */
+} Standings;
+
+typedef struct Loops {
+    int64_t size;           /* bytes per score */
+    int64_t n_lanes;        /* scores per vector, along a row */
+    int64_t n_row_lanes;    /* rows per vector, across rows */
+    int64_t max_rank_width; /* the most columns that one call of `rank_along` can count */
+    bool has_nan;
+    int64_t nan_key; /* no NaN's key is above it, and every number's is */
+    int key_format;  /* the integer format that reads this one's keys */
+
+    bool (*block_maxima)(const Row *, int64_t depth, char *maxima);
+    int64_t (*lower_bound)(const Row *, int64_t k, int64_t n_groups, char *scratch, bool *saw_nan);
+    int64_t (*collect)(const Row *, Sieve *, Entry *found, int64_t room);
+    bool (*select_across)(const Tile *, int64_t k, char *leaders);
+    void (*read_leaders)(const char *leaders, int64_t n_rows, int64_t k, int64_t first_column,
+                         int64_t *indices, int64_t row_step);
+    void (*take)(const Tile *, int64_t k, const int64_t *indices, char *values, int64_t row_step);
+
+    void (*label_keys)(const Tile *, const Standings *);
+    void (*rank_along)(const Tile *, int wanted, const int64_t *to_beat, const Standings *);
+    void (*rank_across)(const Tile *, int wanted, char *scratch, const Standings *);
+
+    void (*copy_lines)(const char *source, int64_t n_lines, int64_t line_stride, int64_t length,
+                       int64_t step, char *target, int64_t target_stride);
+} Loops;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern const Loops loops_baseline[N_FORMATS], loops_avx2[N_FORMATS], loops_avx512[N_FORMATS];
+#ifdef __cplusplus
+}
+#endif

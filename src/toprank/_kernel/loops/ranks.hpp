@@ -1,0 +1,137 @@
+// Counting the scores that beat each row's label and those that tie with it.
+#pragma once
+#include "walk.hpp"
+
+namespace {
+
+template <class F> void label_keys(const Tile *source, const Standings *standings) {
+    const Tile tile = *source;
+    const Standings out = *standings;
+    for (int64_t row = 0; row < tile.n_rows; row++) {
+        const int64_t column = larger<int64_t>(out.label[row], 0);
+        out.label_key[row] = key_at<F>(tile.data + row * tile.row_stride + column * tile.column_stride, tile.flip);
+    }
+}
+
+// Lanes count in the keys' own width, which bounds a row's length.
+template <class Key> constexpr int64_t MAX_RANK_WIDTH = sizeof(Key) == 1 ? 127 * LANES<Key> : (1 << 16) - 64;
+
+template <class V> INLINE int64_t total_count(V counts) {
+    if constexpr (sizeof(LaneOf<V>) == 1) return total_count(convert<int16_t>(counts));
+    return std::make_unsigned_t<LaneOf<V>>(sum(counts));
+}
+
+template <class F> int64_t count_equal(const Row &row, typename F::Key key) {
+    Vector<typename F::Key> n_equal = {};
+    walk_row<F>(row, [&](auto keys, auto fresh) INLINED { n_equal -= (keys == key) & fresh; });
+    return total_count(n_equal);
+}
+
+template <class F> int64_t first_reaching(const Row &row, typename F::Key key) {
+    using Key = typename F::Key;
+    const auto floor = splat<Vector<Key>>(key);
+    for (int64_t column = 0; column + LANES<Key> <= row.n; column += LANES<Key>)
+        if (const uint64_t hits = lanes_reaching(keys_at<F>(row.data + column * sizeof(Key), row.flip), floor))
+            return column + __builtin_ctzll(hits);
+    const Tail<Key> tail(row.data, row.n);
+    const auto keys = level_nans<F>(F::key(tail.bits ^ Key(row.flip)));
+    const uint64_t hits = lanes_reaching(keys, floor) & lanes_above(decltype(keys){}, tail.fresh);
+    return hits ? row.n - LANES<Key> + __builtin_ctzll(hits) : 0;
+}
+
+template <class F, bool PREDICT> INLINE void rank_row(const Row &row, int64_t label, const Standings &out, int64_t slot) {
+    using Key = typename F::Key;
+    using V = Vector<Key>;
+    const Key own = Key(out.label_key[slot]);
+    V n_above = {}, n_equal = {}, best = splat<V>(F::NAN_KEY), worst = splat<V>(HIGHEST<Key>);
+    walk_row<F>(row, [&](V keys, V fresh) INLINED {
+        n_above -= (keys > own) & fresh;
+        n_equal -= (keys == own) & fresh;
+        worst = smaller(worst, keys);
+        if (PREDICT) best = larger(best, keys);
+    });
+    const int64_t n_tied = out.n_tied[slot] = total_count(n_equal);
+    out.n_above[slot] = total_count(n_above);
+    out.worst_key[slot] = smallest(worst);
+    if (PREDICT) out.best_key[slot] = largest(best);
+    if (label >= row.n)
+        out.n_tied_before[slot] = n_tied;
+    else
+        out.n_tied_before[slot] = n_tied > 1 && label > 0 ? count_equal<F>({row.data, label, row.flip}, own) : 0;
+}
+
+// For a tile whose columns lie side by side. A best key that does not pass `to_beat` is not located.
+template <class F> void rank_along(const Tile *source, int wanted, const int64_t *to_beat, const Standings *standings) {
+    const Tile tile = *source;
+    const Standings out = *standings;
+    for (int64_t slot = 0; slot < tile.n_rows; slot++) {
+        if (out.label[slot] < 0) continue;
+        const Row row = {tile.data + slot * tile.row_stride, tile.n_columns, tile.flip};
+        const int64_t label = out.label[slot] - tile.first_column;
+        if (wanted == WANT_RANK) {
+            rank_row<F, false>(row, label, out, slot);
+            continue;
+        }
+        rank_row<F, true>(row, label, out, slot);
+        if (uint64_t(label) < uint64_t(row.n) && out.n_above[slot] + out.n_tied_before[slot] == 0)
+            out.best_column[slot] = out.label[slot];
+        else if (!to_beat || out.best_key[slot] > to_beat[slot])
+            out.best_column[slot] = tile.first_column + first_reaching<F>(row, out.best_key[slot]);
+    }
+}
+
+template <class F> struct RowCounts {
+    RowVector<F> label, own, n_above, n_tied, n_tied_before, best, best_column, worst;
+};
+
+template <class F, bool PREDICT> INLINE void count_across(const Tile &tile, RowCounts<F> *saved, const Standings &out) {
+    using V = RowVector<F>;
+    using Wide = Vector<int64_t, ROW_LANES<F>>;
+    walk_across<F>(tile, [&](int64_t vector, int64_t row, int64_t start, int64_t end) INLINED {
+        RowCounts<F> counts = {};
+        if (start) {
+            counts = saved[vector];
+        } else {
+            counts.label = convert<RowLane<F>>(load<Wide>(out.label + row) - tile.first_column);
+            counts.own = convert<RowLane<F>>(load<Wide>(out.label_key + row));
+            counts.best = splat<V>(F::NAN_KEY);
+            counts.worst = splat<V>(HIGHEST<RowLane<F>>);
+        }
+        for (int64_t column = start; column < end; column++) {
+            const char *address = tile.data + column * tile.column_stride + row * sizeof(typename F::Key);
+            prefetch(address, tile.ahead);
+            const V keys = row_keys_at<F>(address, tile.flip), here = splat<V>(column);
+            counts.n_above -= keys > counts.own;
+            counts.n_tied -= keys == counts.own;
+            counts.n_tied_before = here < counts.label ? counts.n_tied : counts.n_tied_before;
+            counts.worst = smaller(counts.worst, keys);
+            if (PREDICT) {
+                counts.best_column = keys > counts.best ? here : counts.best_column;
+                counts.best = larger(counts.best, keys);
+            }
+        }
+        if (end < tile.n_columns) {
+            saved[vector] = counts;
+            return;
+        }
+        store(out.n_above + row, convert<int64_t>(counts.n_above));
+        store(out.n_tied + row, convert<int64_t>(counts.n_tied));
+        store(out.n_tied_before + row, convert<int64_t>(counts.n_tied_before));
+        store(out.worst_key + row, convert<int64_t>(counts.worst));
+        if (PREDICT) {
+            store(out.best_key + row, convert<int64_t>(counts.best));
+            store(out.best_column + row, convert<int64_t>(counts.best_column) + tile.first_column);
+        }
+    });
+}
+
+// For a tile whose rows lie side by side, in a matrix of fewer than 2^31 columns.
+template <class F> void rank_across(const Tile *source, int wanted, char *scratch, const Standings *standings) {
+    const Tile tile = *source;
+    const Standings out = *standings;
+    const auto saved = reinterpret_cast<RowCounts<F> *>(scratch);
+    if (wanted == WANT_RANK) return count_across<F, false>(tile, saved, out);
+    count_across<F, true>(tile, saved, out);
+}
+
+}  // namespace

@@ -1,0 +1,73 @@
+// The order in which the loops read memory. None reads a byte outside its row or tile.
+#pragma once
+#include "formats.hpp"
+#include "loops.h"
+
+namespace {
+
+// One core keeps more cache misses in flight over several streams than over one.
+constexpr int STREAMS = 4;
+constexpr int64_t MIN_STREAM_BYTES = 4096;
+constexpr int64_t STREAM_AHEAD = 1024;
+constexpr int64_t ROW_AHEAD = 4096;
+
+// The vector that ends where a row does. `fresh` marks the lanes past the last whole vector;
+// the others repeat scores of the row.
+template <class Bits, int N = LANES<Bits>> struct Tail {
+    Vector<Bits, N> bits, fresh;
+
+    INLINE Tail(const char *data, int64_t n) {
+        using V = Vector<Bits, N>;
+        fresh = lane_numbers<V>() >= Bits(N - n % N);
+        if (__builtin_expect(n >= N, true)) {
+            bits = load<V>(data + (n - N) * sizeof(Bits));
+        } else {
+            Bits padded[N];
+            for (int lane = 0; lane < N; lane++)
+                padded[lane] = load<Bits>(data + larger<int64_t>(lane + n - N, 0) * sizeof(Bits));
+            bits = load<V>(padded);
+        }
+    }
+};
+
+// Calls visit(keys, fresh) on all of a row, in no fixed order.
+template <class F, class Visit> INLINE void walk_row(const Row &row, Visit visit) {
+    using Key = typename F::Key;
+    const auto all = splat<Vector<Key>>(-1);
+    const int64_t whole = row.n / LANES<Key> * VECTOR_BYTES, flip = row.flip;
+    const char *const data = row.data;
+    int64_t done = 0;
+    if (whole >= STREAMS * MIN_STREAM_BYTES) {
+        const int64_t length = whole / (STREAMS * CACHE_LINE) * CACHE_LINE;
+        for (const char *line = data; line < data + length; line += CACHE_LINE)
+            for (int stream = 0; stream < STREAMS; stream++) {
+                prefetch(line + stream * length, STREAM_AHEAD);
+                for (int offset = 0; offset < CACHE_LINE; offset += VECTOR_BYTES)
+                    visit(keys_at<F>(line + stream * length + offset, flip), all);
+            }
+        done = STREAMS * length;
+    }
+    for (; done < whole; done += VECTOR_BYTES) {
+        prefetch(data + done, ROW_AHEAD);
+        visit(keys_at<F>(data + done, flip), all);
+    }
+    if (row.n % LANES<Key>) {
+        const Tail<Key> tail(data, row.n);
+        visit(F::key(tail.bits ^ Key(flip)), tail.fresh);
+    }
+}
+
+// Vector number `vector` of a tile's rows starts here. The last steps back to stay inside.
+template <class F> INLINE int64_t first_row_of(int64_t vector, int64_t n_rows) {
+    return larger<int64_t>(0, smaller<int64_t>(vector * ROW_LANES<F>, n_rows - ROW_LANES<F>));
+}
+
+// Calls visit(vector, its first row, first column, end column) over a tile whose rows lie side by
+// side, a few columns at a time, so that each column is a stream.
+template <class F, class Visit> INLINE void walk_across(const Tile &tile, Visit visit) {
+    for (int64_t start = 0; start < tile.n_columns; start += tile.sweep)
+        for (int64_t vector = 0; vector * ROW_LANES<F> < tile.n_rows; vector++)
+            visit(vector, first_row_of<F>(vector, tile.n_rows), start, smaller(start + tile.sweep, tile.n_columns));
+}
+
+}  // namespace

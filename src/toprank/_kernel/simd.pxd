@@ -1,0 +1,80 @@
+from libc.stdint cimport int64_t
+
+
+cdef extern from *:
+    ctypedef bint bool "_Bool"
+
+
+cdef extern from "loops.h" nogil:
+    enum:
+        FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64
+        MAX_VECTOR_BYTES, COLLECT_STEP
+        WANT_RANK, WANT_PREDICTION, WANT_SUM, WANT_SOFTMAX
+
+    ctypedef struct Entry:
+        int64_t key, index
+
+    ctypedef struct Row:
+        const char* data
+        int64_t n, flip
+
+    ctypedef struct Tile:
+        const char* data
+        int64_t n_rows, n_columns, row_stride, column_stride, first_column, flip, ahead, sweep
+
+    ctypedef struct Sieve:
+        int64_t floor
+        bool strict
+        const char* maxima
+        int64_t depth, position, first_column
+
+    ctypedef struct Standings:
+        int64_t* label
+        int64_t* label_key
+        int64_t* n_above
+        int64_t* n_tied_before
+        int64_t* n_tied
+        int64_t* best_key
+        int64_t* best_column
+        int64_t* worst_key
+        double* mass
+
+    ctypedef struct Loops:
+        int64_t size, n_lanes, n_row_lanes, max_rank_width, nan_key
+        bool has_nan
+        int key_format
+
+        bool (*block_maxima)(const Row*, int64_t, char*) noexcept nogil
+        int64_t (*lower_bound)(const Row*, int64_t, int64_t, char*, bool*) noexcept nogil
+        int64_t (*collect)(const Row*, Sieve*, Entry*, int64_t) noexcept nogil
+        bool (*select_across)(const Tile*, int64_t, char*) noexcept nogil
+        void (*read_leaders)(const char*, int64_t, int64_t, int64_t, int64_t*, int64_t) noexcept nogil
+        void (*take)(const Tile*, int64_t, const int64_t*, char*, int64_t) noexcept nogil
+
+        void (*label_keys)(const Tile*, const Standings*) noexcept nogil
+        void (*rank_along)(const Tile*, int, const int64_t*, const Standings*) noexcept nogil
+        void (*rank_across)(const Tile*, int, char*, const Standings*) noexcept nogil
+
+        void (*copy_lines)(const char*, int64_t, int64_t, int64_t, int64_t, char*, int64_t) noexcept nogil
+
+
+ctypedef struct Format:
+    const Loops* loops
+    const Loops* key_loops
+    int64_t flip
+
+
+cdef Format format_numbered(int number) noexcept nogil
+cdef Format format_of(dtype, bint reverse) except *
+
+
+cdef inline int64_t ceil_div(int64_t n, int64_t unit) noexcept nogil:
+    return (n + unit - 1) // unit
+
+
+cdef inline int64_t round_up(int64_t n, int64_t unit) noexcept nogil:
+    return ceil_div(n, unit) * unit
+
+
+cdef inline int64_t clamp(int64_t n, int64_t low, int64_t high) noexcept nogil:
+    return max(low, min(n, high))

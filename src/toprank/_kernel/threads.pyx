@@ -1,0 +1,104 @@
+"""Decides how many threads a job gets, and runs it on them.
+
+A cost is a number of bytes: as many as one core could read from memory in the time that the work takes.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
+from cython.parallel cimport prange
+from libc.math cimport ceil
+
+import os
+
+from toprank._kernel.process import cpu_quota, is_forked_child
+
+from toprank._kernel.simd cimport round_up
+
+
+cdef extern from *:
+    """
+    #ifdef _OPENMP
+    #include <omp.h>
+    #define HAS_OPENMP 1
+    #else
+    #define HAS_OPENMP 0
+    #define omp_get_max_threads() 1
+    #define omp_get_num_procs() 1
+    #endif
+    """
+    bint HAS_OPENMP
+    int omp_get_max_threads()
+    int omp_get_num_procs()
+
+
+cdef enum:
+    MIN_WORKER_COST = 1 << 20  # about 50 microseconds, which is what waking a thread can take
+    ROUND_COST = 1 << 28  # a worker's share between two looks at Ctrl-C
+    PAGE = 4096  # workers' scratch starts this far apart, out of each other's prefetchers' reach
+
+OPENMP = HAS_OPENMP
+
+# GNU OpenMP hangs in a forked child whose parent ever ran a team, be it ours or another library's.
+cdef bint serial = not HAS_OPENMP or is_forked_child()
+
+
+def _stay_serial():
+    global serial
+    serial = True
+
+
+os.register_at_fork(after_in_child=_stay_serial)
+
+
+def default_count():
+    # Read on each call: threadpoolctl, torch.set_num_threads and affinity all change at run time.
+    return 1 if serial else min(omp_get_max_threads(), omp_get_num_procs(), cpu_quota())
+
+
+cdef int count_workers(double cost, int n_threads) except -1:
+    """The threads that a job is worth, up to `n_threads`, where 0 stands for the default."""
+    if serial or cost < 2 * MIN_WORKER_COST:
+        return 1
+    if n_threads == 0:
+        n_threads = default_count()
+    return <int>min(<double>n_threads, cost / <double>MIN_WORKER_COST)
+
+
+cdef void* allocate(int64_t n_bytes) except NULL:
+    """Memory for PyMem_RawFree to release."""
+    cdef void* memory = PyMem_RawMalloc(n_bytes)
+    if memory == NULL:
+        raise MemoryError(f"cannot allocate {n_bytes:,} bytes of scratch memory")
+    return memory
+
+
+cdef class Job:
+    """Work that comes in independent units of about equal cost."""
+
+    cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:
+        pass
+
+    cdef int run_all(self, int64_t n_units, double cost, int n_workers, int64_t scratch_bytes) except -1:
+        """Each worker gets the same units on every run, so that float sums repeat exactly."""
+        n_workers = max(1, min(n_workers, n_units))
+        cdef int64_t n_rounds = <int64_t>ceil(cost / n_workers / <double>ROUND_COST)
+        cdef int64_t share = max(1, <int64_t>ceil(n_units / <double>(max(n_rounds, 1) * n_workers)))
+        cdef int64_t stride = round_up(scratch_bytes, PAGE), first = 0, unit
+        cdef int worker
+        cdef void* memory = allocate(n_workers * stride + PAGE)
+        cdef char* scratch = <char*>memory + -<size_t>memory % <size_t>PAGE
+        try:
+            while first < n_units:
+                if n_workers == 1:
+                    with nogil:
+                        for unit in range(first, min(first + share, n_units)):
+                            self.run(unit, 0, scratch)
+                else:
+                    for worker in prange(n_workers, nogil=True, num_threads=n_workers, schedule="static"):
+                        for unit in range(first + worker * share, min(first + (worker + 1) * share, n_units)):
+                            self.run(unit, worker, scratch + worker * stride)
+                first += n_workers * share
+                PyErr_CheckSignals()
+        finally:
+            PyMem_RawFree(memory)
+        return 0

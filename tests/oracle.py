@@ -1,0 +1,44 @@
+"""The rules in plain NumPy, with no thought for speed. Class axis last."""
+
+import numpy as np
+
+
+def comparable(scores):
+    scores = np.asarray(scores)
+    return scores if scores.dtype.kind in "iu" else scores.astype(np.float64)
+
+
+def order(scores, mode="largest"):
+    """Every column, best first. NumPy's stable sort puts NaN last and equal scores in index order."""
+    scores = comparable(scores)
+    if mode == "largest":
+        scores = ~scores if scores.dtype.kind in "iu" else -scores
+    return np.argsort(scores, axis=-1, kind="stable")
+
+
+def standings(scores, labels):
+    """For each label: the scores above it, the equal ones before it, and all equal ones with itself."""
+    scores, labels = comparable(scores), np.asarray(labels)[..., None]
+    own = np.take_along_axis(scores, labels, axis=-1)
+    is_nan, equal = np.isnan(own[..., 0]), scores == own
+    n_above = np.where(is_nan, scores.shape[-1] - 1, (scores > own).sum(axis=-1))
+    return n_above, (equal & (np.arange(scores.shape[-1]) < labels)).sum(axis=-1), equal.sum(axis=-1) + is_nan
+
+
+def ranks(scores, labels, ties="first"):
+    n_above, n_before, n_tied = standings(scores, labels)
+    place_among_tied = {
+        "first": n_before + 1,
+        "last": n_tied - n_before,
+        "optimistic": 1,
+        "pessimistic": n_tied,
+        "expected": (n_tied + 1) / 2,
+    }
+    return n_above + place_among_tied[ties]
+
+
+def hits(scores, labels, k, ties="first"):
+    if ties != "expected":
+        return ranks(scores, labels, ties) <= k
+    n_above, _, n_tied = standings(scores, labels)
+    return np.clip((k - n_above) / n_tied, 0, 1)
