@@ -3,7 +3,7 @@
 from libc.math cimport sqrt
 
 from toprank._kernel.heap cimport entry_at, push, replace_worst, unwind
-from toprank._kernel.simd cimport COLLECT_STEP, Loops, Row, Sieve, bool
+from toprank._kernel.simd cimport COLLECT_STEP, MAX_VECTOR_BYTES, Loops, Row, Sieve, bool, round_up
 from toprank._kernel.sort cimport sort_entries
 
 cdef enum:
@@ -27,6 +27,8 @@ cdef bint feed(
     cdef bint saw_nan = prepare_sieve(&sieve, format, &row, best.k, workspace)
     while sieve.position < n:
         if best.full and best.floor >= sieve.floor:
+            if best.k == 1:
+                break  # that floor is the best of these scores
             sieve.floor, sieve.strict = best.floor, True
         if best.pool_capacity == 0:
             fill_heap(best, format.loops, &row, &sieve)
@@ -55,6 +57,7 @@ cdef inline bint prepare_sieve(
     cdef int64_t vector_bytes = loops.n_lanes * loops.size, row_bytes = row.n * loops.size
     cdef bool saw_nan = False
     cdef Row source = row[0]
+    cdef Entry located
     if row_bytes >= MIN_BLOCKED_BYTES and 2 * row_bytes >= MIN_DEPTH * MIN_DEPTH * k * vector_bytes:
         # Deeper blocks mean fewer maxima to go through twice, but more to read in the k that reach the floor.
         sieve.depth = max(
@@ -65,11 +68,13 @@ cdef inline bint prepare_sieve(
         saw_nan = loops.block_maxima(row, sieve.depth, workspace.maxima)
         source = Row(workspace.maxima, (row_bytes // (sieve.depth * vector_bytes) + 1) * loops.n_lanes, 0)
         loops = format.key_loops
+    if k == 1:
+        located = loops.locate_best(&source, &saw_nan)
+        sieve.floor, sieve.position = located.key, located.index * max(sieve.depth, 1)
+        return saw_nan
     cdef int64_t n_groups = min(groups_for(k), source.n) if k < source.n else 1
-    n_groups = (n_groups + loops.n_lanes - 1) & -loops.n_lanes
-    if n_groups * loops.size > workspace.groups_bytes:
-        n_groups = workspace.groups_bytes // loops.size
-    sieve.floor = loops.lower_bound(&source, k, n_groups, workspace.groups, &saw_nan)
+    cdef int64_t groups_bytes = min(round_up(n_groups * loops.size, MAX_VECTOR_BYTES), workspace.groups_bytes)
+    sieve.floor = loops.lower_bound(&source, k, groups_bytes, workspace.groups, &saw_nan)
     return saw_nan
 
 
@@ -77,7 +82,7 @@ cdef inline void fill_heap(Best* best, const Loops* loops, const Row* row, Sieve
     cdef Entry found[BATCH]
     cdef Heap heap = best.heap
     cdef int64_t i
-    for i in range(loops.collect(row, sieve, found, BATCH)):
+    for i in range(loops.collect(row, sieve, found, COLLECT_STEP + min(2 * (best.k - 1), COLLECT_STEP))):
         if heap.size < best.k:
             push(&heap, found[i])
         elif found[i].key > entry_at(&heap, 0).key:

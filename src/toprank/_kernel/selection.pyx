@@ -13,15 +13,15 @@ cnp.import_array()
 
 cdef enum:
     MAX_HEAP_K = 12  # above this, sorting a pool of survivors beats the heap
-    MAX_LEADERS = 32  # on adjacent rows; above this, staging them beats an insertion that takes k steps
+    MAX_LEADERS = 64  # an insertion takes k steps
     LEADERS_BYTES = 1 << 17
     MAX_TILE_ROWS = 1024
     MAXIMA_BYTES = 1 << 19
     ALL_MAXIMA_BYTES = 1 << 24
-    # Measured costs, in the unit of the threads module.
-    ROW_COST = 600
-    SELECTED_COST = 150
-    LEADER_COST = 20
+    # In the unit of the threads module; fitted on 10 to 1,000 classes and k from 1 to 20, with AVX2.
+    ROW_COST = 500  # along a row: 25 ns, and as much again for each score selected
+    VECTOR_COST = 66  # across rows: 3.3 ns for each vector, and 0.6 ns for each leader that it passes
+    LEADER_COST = 12
 
 
 def select(cnp.ndarray scores, int64_t k, bint smallest, int n_threads):
@@ -75,9 +75,9 @@ cdef class Selection(Job):
         self.matrix, self.k = matrix, k
         cdef const Loops* loops = matrix.format.loops
         cdef double n = matrix.n_columns, n_per_vector = min(loops.n_row_lanes, matrix.run.length)
-        cdef double along_cost = n * loops.size + ROW_COST + k * SELECTED_COST
-        cdef double across_cost = n * (loops.size + (k + 1) * LEADER_COST / n_per_vector)
-        cdef bint across = across_cost < along_cost or (matrix.rows_adjacent and k <= MAX_LEADERS)
+        cdef double along_cost = n * loops.size + (k + 1) * ROW_COST
+        cdef double across_cost = n * (VECTOR_COST + k * LEADER_COST) / n_per_vector
+        cdef bint across = k <= MAX_LEADERS and (across_cost < along_cost or matrix.rows_adjacent)
         self.cost = matrix.n_rows * min(along_cost, across_cost)
         cdef int64_t leader_bytes = 2 * k * MAX_VECTOR_BYTES
         matrix.cut(

@@ -46,6 +46,7 @@ cdef extern from "loops.h" nogil:
 
         bool (*block_maxima)(const Row*, int64_t, char*) noexcept nogil
         int64_t (*lower_bound)(const Row*, int64_t, int64_t, char*, bool*) noexcept nogil
+        Entry (*locate_best)(const Row*, bool*) noexcept nogil
         int64_t (*collect)(const Row*, Sieve*, Entry*, int64_t) noexcept nogil
         bool (*select_across)(const Tile*, int64_t, char*) noexcept nogil
         void (*read_leaders)(const char*, int64_t, int64_t, int64_t, int64_t*, int64_t) noexcept nogil

@@ -5,12 +5,18 @@
 
 namespace {
 
+// A test for reaching a key that needs no keys: (bits ^ mask) >= bound.
+template <class Key> struct Gate {
+    Key mask, bound;
+};
+
 template <class Bits> struct Integer {
     using Key = Bits;
     static constexpr bool HAS_NAN = false;
     static constexpr Key NAN_KEY = LOWEST<Key>;
 
     template <class V> static INLINE V key(V bits) { return bits; }
+    static INLINE Gate<Key> gate(Key floor) { return {0, floor}; }
 };
 
 template <class Bits, int MANTISSA> struct Float {
@@ -24,6 +30,11 @@ template <class Bits, int MANTISSA> struct Float {
     // The magnitude, negated under a sign bit, so that the two zeros meet.
     template <class V> static INLINE V key(V bits) {
         return bits < 0 ? Key(LOWEST<Key> + LIFT) - bits : bits + LIFT;
+    }
+    // Under a floor at or below zero, inverting the magnitudes orders the negative scores. NaN may pass.
+    static INLINE Gate<Key> gate(Key floor) {
+        if (floor <= NAN_KEY) return {0, LOWEST<Key>};
+        return floor > LIFT ? Gate<Key>{0, Key(floor - LIFT)} : Gate<Key>{HIGHEST<Key>, Key(floor - LIFT - 1)};
     }
 };
 

@@ -23,14 +23,15 @@ template <class F> bool select_across(const Tile *source, int64_t k, char *scrat
             const V keys = row_keys_at<F>(address, tile.flip);
             const int64_t n_seen = tile.first_column + column;
             worst = smaller(worst, keys);
-            if (n_seen >= k && !lanes_above(keys, leaders[k - 1].key)) continue;
-            Leader<F> moving = {keys, splat<V>(n_seen)};
-            for (int64_t place = 0; place < smaller(n_seen, k); place++) {
-                const Leader<F> held = leaders[place];
-                leaders[place] = {larger(moving.key, held.key), keys > held.key ? moving.column : held.column};
-                moving = {smaller(moving.key, held.key), keys > held.key ? held.column : moving.column};
+            // Earlier, some lane takes the score so often that the branch would not pay.
+            if (n_seen >= 4 * k * ROW_LANES<F> && !lanes_above(keys, leaders[k - 1].key)) continue;
+            V moving_key = keys, moving_column = splat<V>(n_seen);
+            for (Leader<F> *leader = leaders; leader < leaders + smaller(n_seen, k); leader++) {
+                const V key = leader->key, swap = (leader->column ^ moving_column) & (keys > key);
+                leader->key = larger(moving_key, key), moving_key = smaller(moving_key, key);
+                leader->column ^= swap, moving_column ^= swap;
             }
-            if (n_seen < k) leaders[n_seen] = moving;
+            if (n_seen < k) leaders[n_seen].key = moving_key, leaders[n_seen].column = moving_column;
         }
         // Lanes past a short tile's last row hold leftovers.
         saw_nan |= holds_nan<F>(lane_numbers<V>() < RowLane<F>(tile.n_rows) ? worst : V{});

@@ -18,6 +18,7 @@ template <class F> constexpr Loops loops_for(int key_format) {
     loops.key_format = key_format;
     loops.block_maxima = block_maxima<F>;
     loops.lower_bound = lower_bound<F>;
+    loops.locate_best = locate_best<F>;
     loops.collect = collect<F>;
     loops.select_across = select_across<F>;
     loops.read_leaders = read_leaders<F>;

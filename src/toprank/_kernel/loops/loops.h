@@ -59,7 +59,8 @@ typedef struct Loops {
     int key_format;  /* the integer format that reads this one's keys */
 
     bool (*block_maxima)(const Row *, int64_t depth, char *maxima);
-    int64_t (*lower_bound)(const Row *, int64_t k, int64_t n_groups, char *scratch, bool *saw_nan);
+    int64_t (*lower_bound)(const Row *, int64_t k, int64_t groups_bytes, char *scratch, bool *saw_nan);
+    Entry (*locate_best)(const Row *, bool *saw_nan);
     int64_t (*collect)(const Row *, Sieve *, Entry *found, int64_t room);
     bool (*select_across)(const Tile *, int64_t k, char *leaders);
     void (*read_leaders)(const char *leaders, int64_t n_rows, int64_t k, int64_t first_column,

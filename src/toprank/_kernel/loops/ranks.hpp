@@ -80,47 +80,49 @@ template <class F> void rank_along(const Tile *source, int wanted, const int64_t
     }
 }
 
-template <class F> struct RowCounts {
-    RowVector<F> label, own, n_above, n_tied, n_tied_before, best, best_column, worst;
-};
+// What a vector of rows keeps between sweeps. GCC would copy a struct of vectors in halves, and stall.
+enum { LABEL, OWN, N_ABOVE, N_TIED, N_TIED_BEFORE, BEST, BEST_COLUMN, WORST, N_COUNTERS };
 
-template <class F, bool PREDICT> INLINE void count_across(const Tile &tile, RowCounts<F> *saved, const Standings &out) {
+template <class F, bool PREDICT> INLINE void count_across(const Tile &tile, RowVector<F> *counters, const Standings &out) {
     using V = RowVector<F>;
-    using Wide = Vector<int64_t, ROW_LANES<F>>;
     walk_across<F>(tile, [&](int64_t vector, int64_t row, int64_t start, int64_t end) INLINED {
-        RowCounts<F> counts = {};
+        V *const saved = counters + vector * N_COUNTERS;
+        V n_above = {}, n_tied = {}, n_tied_before = {}, best_column = {};
+        V best = splat<V>(F::NAN_KEY), worst = splat<V>(HIGHEST<RowLane<F>>);
         if (start) {
-            counts = saved[vector];
+            n_above = saved[N_ABOVE], n_tied = saved[N_TIED], n_tied_before = saved[N_TIED_BEFORE], worst = saved[WORST];
+            if (PREDICT) best = saved[BEST], best_column = saved[BEST_COLUMN];
         } else {
-            counts.label = convert<RowLane<F>>(load<Wide>(out.label + row) - tile.first_column);
-            counts.own = convert<RowLane<F>>(load<Wide>(out.label_key + row));
-            counts.best = splat<V>(F::NAN_KEY);
-            counts.worst = splat<V>(HIGHEST<RowLane<F>>);
+            saved[LABEL] = load_narrow<V>(out.label + row) - RowLane<F>(tile.first_column);
+            saved[OWN] = load_narrow<V>(out.label_key + row);
         }
-        for (int64_t column = start; column < end; column++) {
+        const V label = saved[LABEL], own = saved[OWN];
+        V here = splat<V>(start);
+        for (int64_t column = start; column < end; column++, here += 1) {
             const char *address = tile.data + column * tile.column_stride + row * sizeof(typename F::Key);
             prefetch(address, tile.ahead);
-            const V keys = row_keys_at<F>(address, tile.flip), here = splat<V>(column);
-            counts.n_above -= keys > counts.own;
-            counts.n_tied -= keys == counts.own;
-            counts.n_tied_before = here < counts.label ? counts.n_tied : counts.n_tied_before;
-            counts.worst = smaller(counts.worst, keys);
+            const V keys = row_keys_at<F>(address, tile.flip), is_tied = keys == own;
+            n_above -= keys > own;
+            n_tied -= is_tied;
+            n_tied_before -= is_tied & (here < label);
+            worst = smaller(worst, keys);
             if (PREDICT) {
-                counts.best_column = keys > counts.best ? here : counts.best_column;
-                counts.best = larger(counts.best, keys);
+                best_column = keys > best ? here : best_column;
+                best = larger(best, keys);
             }
         }
         if (end < tile.n_columns) {
-            saved[vector] = counts;
+            saved[N_ABOVE] = n_above, saved[N_TIED] = n_tied, saved[N_TIED_BEFORE] = n_tied_before, saved[WORST] = worst;
+            if (PREDICT) saved[BEST] = best, saved[BEST_COLUMN] = best_column;
             return;
         }
-        store(out.n_above + row, convert<int64_t>(counts.n_above));
-        store(out.n_tied + row, convert<int64_t>(counts.n_tied));
-        store(out.n_tied_before + row, convert<int64_t>(counts.n_tied_before));
-        store(out.worst_key + row, convert<int64_t>(counts.worst));
+        store_wide(out.n_above + row, n_above);
+        store_wide(out.n_tied + row, n_tied);
+        store_wide(out.n_tied_before + row, n_tied_before);
+        store_wide(out.worst_key + row, worst);
         if (PREDICT) {
-            store(out.best_key + row, convert<int64_t>(counts.best));
-            store(out.best_column + row, convert<int64_t>(counts.best_column) + tile.first_column);
+            store_wide(out.best_key + row, best);
+            store_wide(out.best_column + row, best_column + RowLane<F>(tile.first_column));
         }
     });
 }
@@ -129,7 +131,7 @@ template <class F, bool PREDICT> INLINE void count_across(const Tile &tile, RowC
 template <class F> void rank_across(const Tile *source, int wanted, char *scratch, const Standings *standings) {
     const Tile tile = *source;
     const Standings out = *standings;
-    const auto saved = reinterpret_cast<RowCounts<F> *>(scratch);
+    const auto saved = reinterpret_cast<RowVector<F> *>(scratch);
     if (wanted == WANT_RANK) return count_across<F, false>(tile, saved, out);
     count_across<F, true>(tile, saved, out);
 }

@@ -53,6 +53,20 @@ template <class T, class V> INLINE Vector<T, WIDTH<V>> convert(V vector) {
     return __builtin_convertvector(vector, Vector<T, WIDTH<V>>);
 }
 
+// To and from arrays of 64-bit numbers. GCC vectorises these loops, but would `convert` a lane at a time.
+template <class T, class V> INLINE void store_wide(T *__restrict target, V vector) {
+    LaneOf<V> lanes[WIDTH<V>];
+    store(lanes, vector);
+#pragma GCC unroll 1
+    for (int lane = 0; lane < WIDTH<V>; lane++) target[lane] = lanes[lane];
+}
+template <class V, class T> INLINE V load_narrow(const T *source) {
+    LaneOf<V> lanes[WIDTH<V>];
+#pragma GCC unroll 1
+    for (int lane = 0; lane < WIDTH<V>; lane++) lanes[lane] = source[lane];
+    return load<V>(lanes);
+}
+
 // Never faults, so the address may lie outside the array; as an integer, forming it is legal too.
 INLINE void prefetch(const char *address, int64_t ahead) {
     __builtin_prefetch(reinterpret_cast<const void *>(uintptr_t(address) + ahead));

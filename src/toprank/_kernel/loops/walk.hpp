@@ -9,7 +9,14 @@ namespace {
 constexpr int STREAMS = 4;
 constexpr int64_t MIN_STREAM_BYTES = 4096;
 constexpr int64_t STREAM_AHEAD = 1024;
-constexpr int64_t ROW_AHEAD = 4096;
+constexpr int PER_LINE = CACHE_LINE / VECTOR_BYTES;
+
+// For rows too short to hold streams: makes them of the four pages ahead, a line from each in turn.
+INLINE void prefetch_pages(const char *address) {
+    constexpr uintptr_t PAGE = 4096, WINDOW = STREAMS * PAGE;
+    const uintptr_t ahead = uintptr_t(address) + WINDOW, line = ahead % WINDOW / CACHE_LINE;
+    prefetch(nullptr, ahead / WINDOW * WINDOW + line % STREAMS * PAGE + line / STREAMS * CACHE_LINE);
+}
 
 // The vector that ends where a row does. `fresh` marks the lanes past the last whole vector;
 // the others repeat scores of the row.
@@ -47,10 +54,13 @@ template <class F, class Visit> INLINE void walk_row(const Row &row, Visit visit
             }
         done = STREAMS * length;
     }
-    for (; done < whole; done += VECTOR_BYTES) {
-        prefetch(data + done, ROW_AHEAD);
-        visit(keys_at<F>(data + done, flip), all);
+    for (; done + CACHE_LINE <= whole; done += CACHE_LINE) {
+        prefetch_pages(data + done);
+        for (int offset = 0; offset < CACHE_LINE; offset += VECTOR_BYTES)
+            visit(keys_at<F>(data + done + offset, flip), all);
     }
+    prefetch_pages(data + done);
+    for (; done < whole; done += VECTOR_BYTES) visit(keys_at<F>(data + done, flip), all);
     if (row.n % LANES<Key>) {
         const Tail<Key> tail(data, row.n);
         visit(F::key(tail.bits ^ Key(flip)), tail.fresh);
