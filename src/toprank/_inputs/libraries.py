@@ -34,7 +34,7 @@ def to_numpy(value: Any, name: str) -> Array:
     if is_sparse(value):
         raise TypeError(f"{name} is sparse, which only evaluate_multilabel reads; pass {name}.toarray()")
     try:
-        array = np.asarray(value)
+        array: Array = np.asarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} is not a rectangular array that NumPy can read: {error}") from error
     # NumPy would turn the numbers in a list of text into text.

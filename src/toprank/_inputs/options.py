@@ -28,7 +28,7 @@ def check_integer(name: str, value: Any, low: int | None = None, high: int | Non
         raise ValueError(f"{name} must be at least {low}, not {value}")
     if high is not None and value > high:
         raise ValueError(f"{name} must be at most {high:,}, not {value:,}")
-    return value
+    return int(value)
 
 
 def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:

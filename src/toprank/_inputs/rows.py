@@ -37,7 +37,7 @@ def read_numbers(
     numbers = one_per_row(values, name, row_shape)
     if not np.can_cast(numbers.dtype, np.float64, "same_kind"):
         raise TypeError(f"{name} must hold real numbers, not {numbers.dtype}")
-    numbers = np.require(numbers, np.float64, "CA")
+    numbers = np.require(numbers, np.float64, ["C", "A"])
     if numbers.size and not low <= numbers.min() <= numbers.max() <= high:
         wrong = ~((numbers >= low) & (numbers <= high)) & (True if keep is None else keep)
         if wrong.any():

@@ -22,8 +22,8 @@ template <class Bits> INLINE void transpose(const char *source, int64_t step, ch
 
 // Packs lines whose scores lie `step` bytes apart into lines whose scores lie side by side.
 template <class Bits>
-void copy_lines(const char *source, int64_t n_lines, int64_t line_stride, int64_t length, int64_t step,
-                char *target, int64_t target_stride) {
+void copy_lines(const char *source, int64_t n_lines, int64_t line_stride, int64_t length, int64_t step, char *target,
+                int64_t target_stride) {
     constexpr int64_t SIZE = sizeof(Bits), N = 16 / SIZE, STEPS_AHEAD = 32;
     if (line_stride == SIZE && n_lines >= N && length >= N) {
         // The last square of each direction steps back, and copies some scores twice.
@@ -41,7 +41,7 @@ void copy_lines(const char *source, int64_t n_lines, int64_t line_stride, int64_
         }
         return;
     }
-    constexpr int64_t RUN = 256;  // short enough that neighbouring lines find it in the cache
+    constexpr int64_t RUN = 256; // short enough that neighbouring lines find it in the cache
     for (int64_t start = 0; start < length; start += RUN)
         for (int64_t line = 0; line < n_lines; line++) {
             const char *const from = source + line * line_stride;
@@ -61,4 +61,4 @@ template <class Bits> void take(const Tile *source, int64_t k, const int64_t *in
                   load<Bits>(tile.data + row * tile.row_stride + indices[slot] * tile.column_stride));
 }
 
-}  // namespace
+} // namespace

@@ -28,9 +28,7 @@ template <class Bits, int MANTISSA> struct Float {
     static constexpr Key NAN_KEY = LIFT - INFINITE - 1;
 
     // The magnitude, negated under a sign bit, so that the two zeros meet.
-    template <class V> static INLINE V key(V bits) {
-        return bits < 0 ? Key(LOWEST<Key> + LIFT) - bits : bits + LIFT;
-    }
+    template <class V> static INLINE V key(V bits) { return bits < 0 ? Key(LOWEST<Key> + LIFT) - bits : bits + LIFT; }
     // Under a floor at or below zero, inverting the magnitudes orders the negative scores. NaN may pass.
     static INLINE Gate<Key> gate(Key floor) {
         if (floor <= NAN_KEY) return {0, LOWEST<Key>};
@@ -67,4 +65,4 @@ template <class F, class V> INLINE bool holds_nan(V keys) {
     return F::HAS_NAN && lanes_reaching(splat<V>(F::NAN_KEY), keys);
 }
 
-}  // namespace
+} // namespace

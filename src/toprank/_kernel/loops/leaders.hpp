@@ -51,4 +51,4 @@ void read_leaders(const char *scratch, int64_t n_rows, int64_t k, int64_t first_
     }
 }
 
-}  // namespace
+} // namespace

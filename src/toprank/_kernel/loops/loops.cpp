@@ -30,7 +30,7 @@ template <class F> constexpr Loops loops_for(int key_format) {
     return loops;
 }
 
-}  // namespace
+} // namespace
 
 extern "C" constexpr Loops TABLE[N_FORMATS] = {
     loops_for<Float<int16_t, 10>>(INT16), loops_for<Float<int16_t, 7>>(INT16), loops_for<Float<int32_t, 23>>(INT32),

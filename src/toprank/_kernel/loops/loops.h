@@ -63,16 +63,16 @@ typedef struct Loops {
     Entry (*locate_best)(const Row *, bool *saw_nan);
     int64_t (*collect)(const Row *, Sieve *, Entry *found, int64_t room);
     bool (*select_across)(const Tile *, int64_t k, char *leaders);
-    void (*read_leaders)(const char *leaders, int64_t n_rows, int64_t k, int64_t first_column,
-                         int64_t *indices, int64_t row_step);
+    void (*read_leaders)(const char *leaders, int64_t n_rows, int64_t k, int64_t first_column, int64_t *indices,
+                         int64_t row_step);
     void (*take)(const Tile *, int64_t k, const int64_t *indices, char *values, int64_t row_step);
 
     void (*label_keys)(const Tile *, const Standings *);
     void (*rank_along)(const Tile *, int wanted, const int64_t *to_beat, const Standings *);
     void (*rank_across)(const Tile *, int wanted, char *scratch, const Standings *);
 
-    void (*copy_lines)(const char *source, int64_t n_lines, int64_t line_stride, int64_t length,
-                       int64_t step, char *target, int64_t target_stride);
+    void (*copy_lines)(const char *source, int64_t n_lines, int64_t line_stride, int64_t length, int64_t step,
+                       char *target, int64_t target_stride);
 } Loops;
 
 #ifdef __cplusplus

@@ -39,7 +39,8 @@ template <class F> int64_t first_reaching(const Row &row, typename F::Key key) {
     return hits ? row.n - LANES<Key> + __builtin_ctzll(hits) : 0;
 }
 
-template <class F, bool PREDICT> INLINE void rank_row(const Row &row, int64_t label, const Standings &out, int64_t slot) {
+template <class F, bool PREDICT>
+INLINE void rank_row(const Row &row, int64_t label, const Standings &out, int64_t slot) {
     using Key = typename F::Key;
     using V = Vector<Key>;
     const Key own = Key(out.label_key[slot]);
@@ -83,14 +84,16 @@ template <class F> void rank_along(const Tile *source, int wanted, const int64_t
 // What a vector of rows keeps between sweeps. GCC would copy a struct of vectors in halves, and stall.
 enum { LABEL, OWN, N_ABOVE, N_TIED, N_TIED_BEFORE, BEST, BEST_COLUMN, WORST, N_COUNTERS };
 
-template <class F, bool PREDICT> INLINE void count_across(const Tile &tile, RowVector<F> *counters, const Standings &out) {
+template <class F, bool PREDICT>
+INLINE void count_across(const Tile &tile, RowVector<F> *counters, const Standings &out) {
     using V = RowVector<F>;
     walk_across<F>(tile, [&](int64_t vector, int64_t row, int64_t start, int64_t end) INLINED {
         V *const saved = counters + vector * N_COUNTERS;
         V n_above = {}, n_tied = {}, n_tied_before = {}, best_column = {};
         V best = splat<V>(F::NAN_KEY), worst = splat<V>(HIGHEST<RowLane<F>>);
         if (start) {
-            n_above = saved[N_ABOVE], n_tied = saved[N_TIED], n_tied_before = saved[N_TIED_BEFORE], worst = saved[WORST];
+            n_above = saved[N_ABOVE], n_tied = saved[N_TIED], n_tied_before = saved[N_TIED_BEFORE],
+            worst = saved[WORST];
             if (PREDICT) best = saved[BEST], best_column = saved[BEST_COLUMN];
         } else {
             saved[LABEL] = load_narrow<V>(out.label + row) - RowLane<F>(tile.first_column);
@@ -112,7 +115,8 @@ template <class F, bool PREDICT> INLINE void count_across(const Tile &tile, RowV
             }
         }
         if (end < tile.n_columns) {
-            saved[N_ABOVE] = n_above, saved[N_TIED] = n_tied, saved[N_TIED_BEFORE] = n_tied_before, saved[WORST] = worst;
+            saved[N_ABOVE] = n_above, saved[N_TIED] = n_tied, saved[N_TIED_BEFORE] = n_tied_before,
+            saved[WORST] = worst;
             if (PREDICT) saved[BEST] = best, saved[BEST_COLUMN] = best_column;
             return;
         }
@@ -136,4 +140,4 @@ template <class F> void rank_across(const Tile *source, int wanted, char *scratc
     count_across<F, true>(tile, saved, out);
 }
 
-}  // namespace
+} // namespace

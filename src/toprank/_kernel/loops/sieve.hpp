@@ -70,8 +70,7 @@ template <class Key> INLINE Key kth_by_counting(const char *keys, int64_t n_vect
 }
 
 // A key between `low` and `high` that at least k keys reach, and not many more.
-template <class Key>
-INLINE Key kth_by_bisection(const char *keys, int64_t n_vectors, int64_t k, Key low, Key high) {
+template <class Key> INLINE Key kth_by_bisection(const char *keys, int64_t n_vectors, int64_t k, Key low, Key high) {
     using V = Vector<Key>;
     while (low < high) {
         const Key middle = Key(high - int64_t((uint64_t(high) - uint64_t(low)) / 2));
@@ -131,7 +130,7 @@ int64_t lower_bound(const Row *source, int64_t k, int64_t groups_bytes, char *ma
 template <class F> Entry locate_best(const Row *source, bool *saw_nan) {
     using Key = typename F::Key;
     using V = Vector<Key>;
-    constexpr int64_t STEP = 4 * CACHE_LINE, MAX_STEPS = 127;  // numbered in lanes as narrow as a byte
+    constexpr int64_t STEP = 4 * CACHE_LINE, MAX_STEPS = 127; // numbered in lanes as narrow as a byte
     const Row row = *source;
     const int64_t whole = row.n / LANES<Key> * VECTOR_BYTES;
     Entry found = {F::NAN_KEY, 0};
@@ -167,7 +166,8 @@ template <class Key> INLINE uint64_t passing(const Row &row, int64_t position, i
     const char *const data = row.data + position * sizeof(Key);
     uint64_t failed = 0;
     if (length == COLLECT_STEP) {
-        for (int lane = 0; lane < COLLECT_STEP; lane += N) failed |= failing(load<V>(data + lane * sizeof(Key))) << lane;
+        for (int lane = 0; lane < COLLECT_STEP; lane += N)
+            failed |= failing(load<V>(data + lane * sizeof(Key))) << lane;
         return ~failed;
     }
     int64_t lane = 0;
@@ -225,4 +225,4 @@ template <class F> int64_t collect(const Row *source, Sieve *sieve, Entry *found
     return n_found;
 }
 
-}  // namespace
+} // namespace

@@ -73,9 +73,7 @@ INLINE void prefetch(const char *address, int64_t ahead) {
 }
 
 template <class V, int... I> INLINE V numbered(std::integer_sequence<int, I...>) { return V{I...}; }
-template <class V> INLINE V lane_numbers() {
-    return numbered<V>(std::make_integer_sequence<int, WIDTH<V>>{});
-}
+template <class V> INLINE V lane_numbers() { return numbered<V>(std::make_integer_sequence<int, WIDTH<V>>{}); }
 
 // Lanes FIRST, FIRST + 1, ... of `a` and of `b`, in turns.
 template <int FIRST, class V, int... I> INLINE V zip(V a, V b, std::integer_sequence<int, I...>) {
@@ -144,4 +142,4 @@ template <class V> INLINE uint64_t lanes_reaching(V a, V b) {
     return lanes_above(b, a) ^ (~uint64_t(0) >> (64 - WIDTH<V>));
 }
 
-}  // namespace
+} // namespace

@@ -80,4 +80,4 @@ template <class F, class Visit> INLINE void walk_across(const Tile &tile, Visit 
             visit(vector, first_row_of<F>(vector, tile.n_rows), start, smaller(start + tile.sweep, tile.n_columns));
 }
 
-}  // namespace
+} // namespace

@@ -1,0 +1,35 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    def run(name, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        return runpy.run_path(str(EXAMPLES / name), run_name="__main__"), capsys.readouterr().out
+
+    return run
+
+
+def test_demo(run):
+    names, _ = run("demo.py")
+    assert names["with_toprank"]() == names["with_numpy"]()
+
+
+def test_next_token(run, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    config = transformers.GPT2Config(vocab_size=384, n_embd=8, n_layer=1, n_head=1, bos_token_id=1, eos_token_id=1)
+    transformers.set_seed(0)
+    transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
+    transformers.ByT5Tokenizer().save_pretrained(tmp_path)
+    _, printed = run("next_token.py", "--model", tmp_path)
+    ours, theirs, *in_bfloat16 = re.findall(r"top-1 \S+%\s+top-5 \S+%", printed)
+    assert ours == theirs
+    assert len(in_bfloat16) == 2
