@@ -45,14 +45,11 @@ def _tensor_to_numpy(tensor: Any, name: str) -> Array:
     torch = sys.modules["torch"]
     if not _is_dense(tensor):
         raise TypeError(f"{name} is a sparse, nested or masked tensor; pass a dense one, such as {name}.to_dense()")
-    array: Array
-    if tensor.dtype is torch.bfloat16:
-        import ml_dtypes
+    if tensor.dtype is not torch.bfloat16:
+        return np.asarray((tensor.float() if _is_float8(tensor) else tensor).numpy(force=True))
+    import ml_dtypes
 
-        array = tensor.detach().resolve_neg().view(torch.int16).numpy(force=True).view(ml_dtypes.bfloat16)
-    else:
-        array = (tensor.float() if _is_float8(tensor) else tensor).numpy(force=True)
-    return array
+    return np.asarray(tensor.detach().resolve_neg().view(torch.int16).numpy(force=True).view(ml_dtypes.bfloat16))
 
 
 def _is_dense(tensor: Any) -> bool:
