@@ -26,6 +26,7 @@ def with_numpy() -> dict[int, float]:
     }
 
 
-print(f"Top-1 and top-5 accuracy of {N_ROWS} rows x {N_CLASSES:,} classes ({logits.nbytes / 1e6:.0f} MB), best of 3:")
+print(toprank.evaluate(logits, labels, score_type="logits"))
+print(f"\nTop-1 and top-5 accuracy of {N_ROWS} rows x {N_CLASSES:,} classes ({logits.nbytes / 1e6:.0f} MB), best of 3:")
 for name, evaluate in [("toprank", with_toprank), ("NumPy argpartition", with_numpy)]:
     print(f"  {name:<20}{min(timeit.repeat(evaluate, number=1, repeat=3)) * 1e3:7.1f} ms   {evaluate()}")

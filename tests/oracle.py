@@ -42,3 +42,26 @@ def hits(scores, labels, k, ties="first"):
         return ranks(scores, labels, ties) <= k
     n_above, _, n_tied = standings(scores, labels)
     return np.clip((k - n_above) / n_tied, 0, 1)
+
+
+def confusion(labels, predicted, n_classes, weights=None):
+    matrix = np.zeros((n_classes, n_classes), int if weights is None else float)
+    np.add.at(matrix, (labels, predicted), 1 if weights is None else weights)
+    return matrix
+
+
+def softmax_figures(logits, labels):
+    """Each row's confidence and log loss. Equal infinite maxima share the probability."""
+    logits = np.asarray(logits, np.float64)
+    best = logits.max(axis=-1, keepdims=True)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.where(logits == best, 0, logits - best)
+    rest = np.where(gaps == 0, 0, np.exp(gaps)).sum(axis=-1) + ((gaps == 0).sum(axis=-1) - 1)
+    return 1 / (1 + rest), np.log1p(rest) - np.take_along_axis(gaps, labels[..., None], axis=-1)[..., 0]
+
+
+def calibration_errors(confidence, is_right, weights, n_bins):
+    """ECE and MCE."""
+    bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence)
+    weight, excess = np.bincount(bins, weights), np.abs(np.bincount(bins, weights * (confidence - is_right)))
+    return excess.sum() / weight.sum(), (excess[weight > 0] / weight[weight > 0]).max()

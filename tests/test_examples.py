@@ -33,3 +33,22 @@ def test_next_token(run, tmp_path):
     ours, theirs, *in_bfloat16 = re.findall(r"top-1 \S+%\s+top-5 \S+%", printed)
     assert ours == theirs
     assert len(in_bfloat16) == 2
+
+
+def test_training_loop(run):
+    _, printed = run("training_loop.py")
+    top_1 = [float(share) for share in re.findall(r"top-1 ([\d.]+)%, top-5", printed)]
+    assert len(top_1) == 5
+    assert top_1[-1] > top_1[0]
+
+
+def test_near_misses(run):
+    names, printed = run("near_misses.py")
+    assert {miss.label for miss in names["report"].near_misses(4)} == {"husky", "malamute", "tabby", "tiger cat"}
+    assert printed.count("was beaten by") == 5
+
+
+def test_imbalanced_binary(run):
+    names, printed = run("imbalanced_binary.py")
+    assert "majority baseline" in printed
+    assert names["report"].per_class.specificity[1] < 0.1 < 0.5 < names["wary"].per_class.specificity[1]

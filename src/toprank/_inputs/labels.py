@@ -76,9 +76,12 @@ class Truth:
         self.keep = kept_rows(self.raw, reader.ignore_index, where)
         self.columns = reader.columns(self.raw, n_classes, "y_true")
 
-    def label_error(self) -> RowError:
+    def wrong_rows(self) -> Array:
         wrong = (self.columns < 0) | (self.columns >= self.n_classes)
-        row = (wrong if self.keep is None else wrong & self.keep).argmax()
+        return wrong if self.keep is None else wrong & self.keep
+
+    def label_error(self) -> RowError:
+        row = self.wrong_rows().argmax()
         label = plain(self.raw[row])
         hint = f"; {SWAPPED}" if isinstance(label, float) and label % 1 > 0 else ""
         problem = (

@@ -9,9 +9,11 @@ from toprank._inputs.errors import RowError, row_index
 from toprank._inputs.libraries import Array, to_numpy
 from toprank._inputs.scores import numbers_in
 
+NO_ROWS = "there are no rows to evaluate: none were given, or all were dropped or have weight 0"
+
 
 def one_per_row(values: Any, name: str, row_shape: tuple[int, ...]) -> Array:
-    array = numbers_in(to_numpy(values, name), name)
+    array = to_numpy(values, name)
     if array.shape != row_shape and without_ones(array.shape) != without_ones(row_shape):
         raise ValueError(f"{name} has shape {array.shape}, but needs one value for each row: shape {row_shape}")
     return array.reshape(-1)
@@ -24,7 +26,7 @@ def without_ones(shape: tuple[int, ...]) -> list[int]:
 def read_where(where: Any, row_shape: tuple[int, ...]) -> Array | None:
     if where is None:
         return None
-    keep = one_per_row(where, "where", row_shape)
+    keep = numbers_in(one_per_row(where, "where", row_shape), "where")
     if keep.dtype != bool and keep.size:
         raise TypeError(f"where must be boolean, not {keep.dtype}; for a mask of 0 and 1, pass mask != 0")
     return np.ascontiguousarray(keep, bool)
@@ -34,7 +36,7 @@ def read_numbers(
     values: Any, name: str, row_shape: tuple[int, ...], keep: Array | None, low: float, high: float, rule: str
 ) -> Array:
     """Flat float64 numbers, which lie from `low` to `high` in the kept rows."""
-    numbers = one_per_row(values, name, row_shape)
+    numbers = numbers_in(one_per_row(values, name, row_shape), name)
     if not np.can_cast(numbers.dtype, np.float64, "same_kind"):
         raise TypeError(f"{name} must hold real numbers, not {numbers.dtype}")
     numbers = np.require(numbers, np.float64, ["C", "A"])
@@ -54,6 +56,6 @@ def read_weights(sample_weight: Any, row_shape: tuple[int, ...], keep: Array | N
 
 def check_total_weight(total: float) -> None:
     if total == 0:
-        raise ValueError("there are no rows to evaluate: none were given, or all were dropped or have weight 0")
+        raise ValueError(NO_ROWS)
     if total > sys.float_info.max:
         raise ValueError("sample_weight adds up to more than float64 can hold; scale it down")

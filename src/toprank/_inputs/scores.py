@@ -73,6 +73,15 @@ class Scores:
             first_row = self._row_number([cut.start for cut in index[:-1]])
             yield Block(index[:-1], first_row, index[-1].start, np.moveaxis(block, self.axis, -1))
 
+    def gathered(self) -> Array:
+        """All the scores as contiguous float64, for those that are few to a row."""
+        if self.whole is not None:
+            return np.require(self.whole, np.float64, ["C", "A"])
+        whole = np.empty(self.shape)
+        for block in self.blocks():
+            whole[block.rows][..., block.first_column :][..., : block.scores.shape[-1]] = block.scores
+        return whole
+
     def _row_number(self, index: Any) -> int:
         return int(np.ravel_multi_index((0, *index), (1, *self.shape[:-1])))
 

@@ -65,8 +65,7 @@ cdef class Hits(Sink):
         return self.sums.sum(axis=0)[:len(self.ks) + 1].tolist()
 
     cdef int open(self, int n_workers, int64_t n_rows) except -1:
-        if n_workers > len(self.sums):
-            self.sums = np.vstack([self.sums, np.zeros((n_workers - len(self.sums), self.sums.shape[1]))])
+        self.sums = self.widened(self.sums, n_workers)
         return 0
 
     cdef void take(self, const Verdicts* verdicts, int worker) noexcept nogil:

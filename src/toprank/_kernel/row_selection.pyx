@@ -10,7 +10,7 @@ cdef enum:
     # Below these, noting the blocks' maxima costs more than reading the whole row again from the cache.
     MIN_BLOCKED_BYTES = 1 << 14
     MIN_DEPTH = 4
-    BATCH = 2 * COLLECT_STEP
+    MAX_FOUND = 2 * COLLECT_STEP
 
 
 cdef int64_t groups_for(int64_t k) noexcept nogil:
@@ -79,7 +79,7 @@ cdef inline bint prepare_sieve(
 
 
 cdef inline void fill_heap(Best* best, const Loops* loops, const Row* row, Sieve* sieve) noexcept nogil:
-    cdef Entry found[BATCH]
+    cdef Entry found[MAX_FOUND]
     cdef Heap heap = best.heap
     cdef int64_t i
     for i in range(loops.collect(row, sieve, found, COLLECT_STEP + min(2 * (best.k - 1), COLLECT_STEP))):

@@ -1,3 +1,4 @@
+cimport numpy as cnp
 from libc.stdint cimport int64_t
 
 from toprank._kernel.simd cimport Standings
@@ -18,4 +19,5 @@ cdef class Sink:
     cdef double row_cost
 
     cdef int open(self, int n_workers, int64_t n_rows) except -1
+    cdef cnp.ndarray widened(self, cnp.ndarray sums, int n_workers)
     cdef void take(self, const Verdicts* verdicts, int worker) noexcept nogil

@@ -2,10 +2,13 @@
 
 cimport numpy as cnp
 from cpython.mem cimport PyMem_RawFree
+from libc.math cimport NAN, exp
 from libc.stdint cimport uint8_t, uint64_t
 
+import numpy as np
+
 from toprank._kernel.matrix cimport Matrix
-from toprank._kernel.simd cimport MAX_VECTOR_BYTES, WANT_RANK, Loops, Tile, ceil_div, round_up
+from toprank._kernel.simd cimport MAX_VECTOR_BYTES, WANT_RANK, WANT_SOFTMAX, WANT_SUM, Loops, Tile, ceil_div, round_up
 from toprank._kernel.threads cimport Job, allocate, count_workers
 
 cnp.import_array()
@@ -15,7 +18,12 @@ cdef enum:
     MAX_TILE_ROWS = 256
     MAX_ADJACENT_TILE_ROWS = 2048
     MIN_PART = 1024
-    N_FIELDS = 9  # of Standings
+    # A piece that is read a second time, for its mass, has to stay in the second-level cache.
+    WEIGHED_ROW_BYTES = 1 << 16
+    WEIGHED_TILE_BYTES = 1 << 18
+    WEIGHED_TILE_ROWS = 512
+    MASS_COST = 2  # against that of reading the score
+    N_FIELDS = 13  # of Standings
     N_COUNTERS = 8  # vectors that `rank_across` keeps for each vector of rows
 
 
@@ -24,6 +32,12 @@ cdef class Sink:
 
     cdef int open(self, int n_workers, int64_t n_rows) except -1:
         return 0
+
+    cdef cnp.ndarray widened(self, cnp.ndarray sums, int n_workers):
+        """`sums` with a row for each worker."""
+        if n_workers <= len(sums):
+            return sums
+        return np.concatenate([sums, np.zeros((n_workers - len(sums), sums.shape[1]))])
 
     cdef void take(self, const Verdicts* verdicts, int worker) noexcept nogil:
         pass
@@ -58,9 +72,10 @@ def scan_blocks(blocks, tuple shape, cnp.ndarray label_scores, labels, keep, Sin
 
 cdef inline Standings standings_in(char* memory, int64_t n) noexcept nogil:
     cdef int64_t* slots = <int64_t*>memory
+    cdef double* reals = <double*>memory
     return Standings(
         slots, slots + n, slots + 2 * n, slots + 3 * n, slots + 4 * n, slots + 5 * n, slots + 6 * n, slots + 7 * n,
-        <double*>(slots + 8 * n),
+        reals + 8 * n, reals + 9 * n, reals + 10 * n, reals + 11 * n, reals + 12 * n,
     )
 
 
@@ -90,15 +105,17 @@ cdef class Scan(Job):
         matrix.lay_out(scores, False, whole_shape)
         self.matrix = matrix
         cdef const Loops* loops = matrix.format.loops
-        cdef double cost = matrix.n_rows * (<double>matrix.n_columns * loops.size + self.sink.row_cost)
+        cdef bint weighed = self.sink.wanted >= WANT_SUM
+        cdef double row_cost = matrix.n_columns * loops.size * (1.0 + MASS_COST * weighed) + self.sink.row_cost
+        cdef double cost = matrix.n_rows * row_cost
         cdef bint short_rows = matrix.n_columns < MAX_ACROSS_VECTORS * loops.n_row_lanes
-        matrix.cut(
-            (matrix.rows_adjacent or short_rows) and self.n_classes < 2**31,
-            count_workers(cost, n_threads),
-            MAX_ADJACENT_TILE_ROWS if matrix.rows_adjacent else MAX_TILE_ROWS,
-            loops.max_rank_width,
-            MIN_PART,
-        )
+        cdef bint across = (matrix.rows_adjacent or short_rows) and self.n_classes < 2**31
+        cdef int64_t max_rows = MAX_ADJACENT_TILE_ROWS if matrix.rows_adjacent else MAX_TILE_ROWS
+        cdef int64_t max_width = loops.max_rank_width
+        if weighed:
+            max_rows = min(max_rows, WEIGHED_TILE_ROWS, matrix.run.length + loops.n_row_lanes)
+            max_width = (WEIGHED_TILE_BYTES // max_rows if across else WEIGHED_ROW_BYTES) // loops.size
+        matrix.cut(across, count_workers(cost, n_threads), max_rows, max_width, MIN_PART)
         self.sink.open(matrix.n_workers, matrix.n_rows)
         # An odd number of cache lines apart, the fields spread over the whole cache.
         self.capacity = round_up(matrix.max_tile_rows, 16) + 8
@@ -136,6 +153,9 @@ cdef class Scan(Job):
                 loops.rank_across(&piece, self.sink.wanted, stage + self.matrix.stage_bytes, out)
             else:
                 loops.rank_along(&piece, self.sink.wanted, NULL if column == start else total.best_key, out)
+            if self.sink.wanted >= WANT_SUM:
+                loops.weigh(&piece, self.sink.wanted, self.matrix.across, out)
+                loops.decode(out.best_key, tile.n_rows, out.best)
             for row in range(tile.n_rows if column != start else 0):
                 self.absorb(&total, row, &later, row)
             column += piece.n_columns
@@ -178,8 +198,13 @@ cdef class Scan(Job):
         total.n_tied[row] += later.n_tied[slot]
         total.n_tied_before[row] += later.n_tied_before[slot]
         total.worst_key[row] = min(total.worst_key[row], later.worst_key[slot])
+        if self.sink.wanted == WANT_SUM:
+            total.mass[row] += later.mass[slot]
+        elif self.sink.wanted == WANT_SOFTMAX:
+            total.mass[row] = joined_mass(total.mass[row], total.best[row], later.mass[slot], later.best[slot])
         if self.sink.wanted != WANT_RANK and later.best_key[slot] > total.best_key[row]:
             total.best_key[row], total.best_column[row] = later.best_key[slot], later.best_column[slot]
+            total.best[row] = later.best[slot]
 
     cdef void deliver(self, const Standings* total, int64_t n_rows, int64_t first_row, int worker) noexcept nogil:
         cdef Verdicts verdicts = Verdicts(total[0], n_rows, first_row, self.matrix.run.step)
@@ -193,6 +218,11 @@ cdef class Scan(Job):
                 self.saw_nan = True
                 if total.label_key[row] <= nan_key:
                     total.n_above[row], total.n_tied[row], total.n_tied_before[row] = self.n_classes - 1, 1, 0
+                if self.sink.wanted != WANT_RANK and total.best_key[row] <= nan_key:
+                    total.best_column[row] = -1
+                total.mass[row] = NAN
+        if self.sink.wanted >= WANT_SUM:
+            self.matrix.format.loops.appraise(total, n_rows, self.sink.wanted)
         self.sink.take(&verdicts, worker)
 
     cdef void carry(self, const Verdicts* verdicts) noexcept nogil:
@@ -205,6 +235,12 @@ cdef class Scan(Job):
             else:
                 self.absorb(&self.so_far, row, &verdicts.standings, slot)
                 copy_standing(&verdicts.standings, slot, &self.so_far, row)
+
+
+cdef inline double joined_mass(double mass, double best, double other_mass, double other_best) noexcept nogil:
+    if other_best > best:
+        mass, best, other_mass, other_best = other_mass, other_best, mass, best
+    return mass + (1 + other_mass) * (exp(other_best - best) if other_best < best else 1)
 
 
 cdef void copy_standing(const Standings* target, int64_t row, const Standings* source, int64_t slot) noexcept nogil:

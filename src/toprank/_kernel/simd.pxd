@@ -1,8 +1,9 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 
-cdef extern from *:
+cdef extern from * nogil:
     ctypedef bint bool "_Bool"
+    int leading_zeros "__builtin_clzll"(uint64_t)
 
 
 cdef extern from "loops.h" nogil:
@@ -38,6 +39,20 @@ cdef extern from "loops.h" nogil:
         int64_t* best_column
         int64_t* worst_key
         double* mass
+        double* best
+        double* worst
+        double* confidence
+        double* loss
+
+    ctypedef struct Pairs:
+        const int64_t* first
+        const int64_t* second
+        const uint8_t* keep
+        int64_t n_first, n_second, width
+        bool diagonal_apart
+
+    ctypedef struct Census:
+        int64_t out_of_range, n_empty, n_unequal
 
     ctypedef struct Loops:
         int64_t size, n_lanes, n_row_lanes, max_rank_width, nan_key
@@ -55,8 +70,19 @@ cdef extern from "loops.h" nogil:
         void (*label_keys)(const Tile*, const Standings*) noexcept nogil
         void (*rank_along)(const Tile*, int, const int64_t*, const Standings*) noexcept nogil
         void (*rank_across)(const Tile*, int, char*, const Standings*) noexcept nogil
+        void (*weigh)(const Tile*, int, bool, const Standings*) noexcept nogil
+        void (*decode)(const int64_t*, int64_t, double*) noexcept nogil
+        void (*appraise)(const Standings*, int64_t, int) noexcept nogil
+
+        void (*cells_of)(const Pairs*, int64_t, int64_t, int64_t*, Census*) noexcept nogil
 
         void (*copy_lines)(const char*, int64_t, int64_t, int64_t, int64_t, char*, int64_t) noexcept nogil
+
+
+cdef enum:
+    # Many cloud processors let no load pass a store whose address is still unknown. Loops that store
+    # at computed addresses work out this many first.
+    BATCH = 8
 
 
 ctypedef struct Format:
@@ -75,6 +101,10 @@ cdef inline int64_t ceil_div(int64_t n, int64_t unit) noexcept nogil:
 
 cdef inline int64_t round_up(int64_t n, int64_t unit) noexcept nogil:
     return ceil_div(n, unit) * unit
+
+
+cdef inline int bit_length(uint64_t n) noexcept nogil:
+    return 64 - leading_zeros(n) if n else 0
 
 
 cdef inline int64_t clamp(int64_t n, int64_t low, int64_t high) noexcept nogil:

@@ -3,10 +3,7 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-
-cdef extern from * nogil:
-    int leading_zeros "__builtin_clzll"(uint64_t)
-
+from toprank._kernel.simd cimport BATCH, bit_length
 
 cdef enum:
     MAX_INSERTED = 16  # a bucket this small is left to the insertion sort
@@ -35,15 +32,15 @@ cdef void sort_into(Entry* entries, Entry* spare, int64_t n, Entry* target, int6
     cdef int shift = max(0, bit_length(<uint64_t>high - low) - min(bit_length(n) + 1, MAX_BUCKET_BITS))
     cdef int64_t n_buckets = bucket_of(low, high, shift) + 1, total = 0, count, bucket
     memset(starts, 0, n_buckets * sizeof(int64_t))
-    for i in range(n):
-        starts[bucket_of(entries[i].key, high, shift)] += 1
+    for i in range(n // BATCH):
+        deal(entries + i * BATCH, BATCH, high, shift, starts, NULL)
+    deal(entries + (n & -BATCH), n % BATCH, high, shift, starts, NULL)
     for bucket in range(n_buckets):
         count, starts[bucket] = starts[bucket], total
         total += count
-    for i in range(n):
-        bucket = bucket_of(entries[i].key, high, shift)
-        spare[starts[bucket]] = entries[i]
-        starts[bucket] += 1
+    for i in range(n // BATCH):
+        deal(entries + i * BATCH, BATCH, high, shift, starts, spare)
+    deal(entries + (n & -BATCH), n % BATCH, high, shift, starts, spare)
 
     # The recursion reuses `starts`, so large buckets are found again in the entries themselves.
     cdef int64_t done = 0, start = 0, end
@@ -61,6 +58,22 @@ cdef void sort_into(Entry* entries, Entry* spare, int64_t n, Entry* target, int6
     insert_all(spare + done, n - done, target + done)
 
 
+cdef inline void deal(
+    const Entry* entries, int64_t n, int64_t high, int shift, int64_t* starts, Entry* target
+) noexcept nogil:
+    """Gives a batch of entries the next slots of their buckets, and moves them there if there is a `target`."""
+    cdef int64_t slots[BATCH]
+    cdef int64_t i, bucket
+    for i in range(n):
+        slots[i] = bucket_of(entries[i].key, high, shift)
+    for i in range(n):
+        bucket = slots[i]
+        slots[i] = starts[bucket]
+        starts[bucket] += 1
+    for i in range(n if target else 0):
+        target[slots[i]] = entries[i]
+
+
 cdef inline void insert_all(const Entry* entries, int64_t n, Entry* target) noexcept nogil:
     cdef int64_t i, slot
     cdef Entry entry
@@ -74,7 +87,3 @@ cdef inline void insert_all(const Entry* entries, int64_t n, Entry* target) noex
 
 cdef inline int64_t bucket_of(int64_t key, int64_t high, int shift) noexcept nogil:
     return (<uint64_t>high - key) >> shift
-
-
-cdef inline int bit_length(uint64_t n) noexcept nogil:
-    return 64 - leading_zeros(n)

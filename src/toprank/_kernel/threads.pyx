@@ -32,7 +32,7 @@ cdef extern from *:
 
 
 cdef enum:
-    MIN_WORKER_COST = 1 << 20  # about 50 microseconds, which is what waking a thread can take
+    MIN_WORKER_COST = 1 << 19  # about 25 microseconds, which is what waking a thread takes
     ROUND_COST = 1 << 28  # a worker's share between two looks at Ctrl-C
     PAGE = 4096  # workers' scratch starts this far apart, out of each other's prefetchers' reach
 

@@ -22,6 +22,7 @@ template <class Bits> struct Integer {
 template <class Bits, int MANTISSA> struct Float {
     using Key = Bits;
     static constexpr bool HAS_NAN = true;
+    static constexpr int MANTISSA_BITS = MANTISSA;
     // Lifting infinity to the highest key wraps the NaNs above it round to the bottom.
     static constexpr Key LIFT = (Key(1) << MANTISSA) - 1;
     static constexpr Key INFINITE = HIGHEST<Key> - LIFT;

@@ -1,6 +1,8 @@
 // The table of loops. The build compiles this file once per instruction set, each under its own TABLE.
+#include "cells.hpp"
 #include "copy.hpp"
 #include "leaders.hpp"
+#include "masses.hpp"
 #include "ranks.hpp"
 #include "sieve.hpp"
 
@@ -27,6 +29,8 @@ template <class F> constexpr Loops loops_for(int key_format) {
     loops.rank_along = rank_along<F>;
     loops.rank_across = rank_across<F>;
     loops.copy_lines = copy_lines<Key>;
+    if constexpr (F::HAS_NAN) loops.weigh = weigh<F>, loops.decode = decode<F>, loops.appraise = appraise<F>;
+    if constexpr (std::is_same_v<F, Integer<int64_t>>) loops.cells_of = cells_of;
     return loops;
 }
 

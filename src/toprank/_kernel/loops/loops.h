@@ -47,7 +47,22 @@ typedef struct {
     int64_t *n_tied; /* counts the label itself */
     int64_t *best_key, *best_column, *worst_key;
     double *mass; /* WANT_SUM: the sum. WANT_SOFTMAX: the sum of exp(score - best), less the best's 1 */
+    /* Beside a mass: the best and the worst score, the best's probability, and the label's log loss. */
+    double *best, *worst, *confidence, *loss;
 } Standings;
+
+/* Two classes for each row: a first from 0, and a second from -1. `keep` may be NULL. */
+typedef struct {
+    const int64_t *first, *second;
+    const uint8_t *keep;
+    int64_t n_first, n_second, width;
+    bool diagonal_apart;
+} Pairs;
+
+/* Of the kept pairs: whether one is out of range, how many have a second of -1, and how many differ. */
+typedef struct {
+    int64_t out_of_range, n_empty, n_unequal;
+} Census;
 
 typedef struct Loops {
     int64_t size;           /* bytes per score */
@@ -70,6 +85,13 @@ typedef struct Loops {
     void (*label_keys)(const Tile *, const Standings *);
     void (*rank_along)(const Tile *, int wanted, const int64_t *to_beat, const Standings *);
     void (*rank_across)(const Tile *, int wanted, char *scratch, const Standings *);
+    /* For floats alone. */
+    void (*weigh)(const Tile *, int wanted, bool across, const Standings *);
+    void (*decode)(const int64_t *keys, int64_t n, double *values);
+    void (*appraise)(const Standings *, int64_t n, int wanted);
+
+    /* For int64 alone. */
+    void (*cells_of)(const Pairs *, int64_t start, int64_t n, int64_t *cells, Census *);
 
     void (*copy_lines)(const char *source, int64_t n_lines, int64_t line_stride, int64_t length, int64_t step,
                        char *target, int64_t target_stride);

@@ -15,6 +15,14 @@
 #define INLINE inline __attribute__((always_inline))
 #define INLINED __attribute__((always_inline))
 
+// Has GCC weave long independent chains of arithmetic together, as Clang does unasked.
+// Before GCC 12 the attribute dropped the other options.
+#if defined(__clang__) || __GNUC__ < 12
+#define INTERLEAVED
+#else
+#define INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
+#endif
+
 // Unnamed, so that the linker cannot swap one instruction set's code for another's.
 namespace {
 
@@ -68,8 +76,8 @@ template <class V, class T> INLINE V load_narrow(const T *source) {
 }
 
 // Never faults, so the address may lie outside the array; as an integer, forming it is legal too.
-INLINE void prefetch(const char *address, int64_t ahead) {
-    __builtin_prefetch(reinterpret_cast<const void *>(uintptr_t(address) + ahead));
+template <int LOCALITY = 3> INLINE void prefetch(const void *address, int64_t ahead) {
+    __builtin_prefetch(reinterpret_cast<const void *>(uintptr_t(address) + ahead), 0, LOCALITY);
 }
 
 template <class V, int... I> INLINE V numbered(std::integer_sequence<int, I...>) { return V{I...}; }
@@ -108,6 +116,17 @@ template <class V> INLINE LaneOf<V> smallest(V vector) {
 }
 template <class V> INLINE LaneOf<V> sum(V vector) {
     return reduce(vector, [](auto a, auto b) INLINED { return a + b; });
+}
+
+// GCC would `convert` two lanes at a time.
+template <int HALF> INLINE Vector<double> half_as_doubles(Vector<float> floats) {
+#if defined(__AVX512BW__)
+    return _mm512_maskz_cvtps_pd(0xff, _mm512_extractf32x8_ps(floats, HALF)); // unmasked, GCC 12 warns
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(_mm256_extractf128_ps(floats, HALF));
+#else
+    return convert<double>(Vector<float, 2>{floats[2 * HALF], floats[2 * HALF + 1]});
+#endif
 }
 
 // A bit for each lane in which a > b.

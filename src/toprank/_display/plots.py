@@ -1,0 +1,154 @@
+"""The report's plots."""
+
+import io
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from toprank._display.page import Picture
+from toprank._display.shared import names_of
+from toprank._display.text import MAX_NAME_WIDTH, amount
+from toprank._evaluation.outcomes import ratio
+from toprank._evaluation.report import Report
+from toprank._inputs.classes import ordered_list
+from toprank._inputs.libraries import Array
+
+try:
+    from matplotlib.axes import Axes
+    from matplotlib.colors import PowerNorm
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import PercentFormatter
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("plots need Matplotlib: install toprank's plot extra, or matplotlib itself") from error
+
+SIZE = (5.6, 4.4)
+MAX_CLASSES_BY_DEFAULT, MAX_NUMBERED_CLASSES, MAX_NAMED_CLASSES, MAX_CLASSES = 20, 20, 50, 2000
+AS_TEXT = {"parse_math": False, "usetex": False}
+
+
+def axes_or_new(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
+    return ax
+
+
+def confusion_size(n_classes: int) -> tuple[float, float]:
+    side = min(max(4.4, 2.2 + 0.36 * n_classes), 9)
+    return side + 0.8, side
+
+
+def plot_confusion(report: Report, classes: Any, normalize: bool, ax: Axes | None) -> Axes:
+    if report.confusion is None:
+        raise ValueError("there is no confusion matrix to plot; evaluate without confusion=False")
+    columns = default_columns(report) if classes is None else chosen_columns(report, classes)
+    cells = report.confusion[columns][:, columns].toarray()
+    if normalize:
+        cells = np.nan_to_num(ratio(cells, report.per_class.support[columns, None]))
+    ax = axes_or_new(ax, confusion_size(len(columns)))
+    darkest = 1 if normalize else cells.max() or 1
+    # On a linear scale, a good model's mistakes would all be white.
+    image = ax.imshow(cells, cmap="Blues", norm=PowerNorm(0.5, 0, darkest))
+    if len(columns) <= MAX_NUMBERED_CLASSES:
+        for (row, column), value in np.ndenumerate(cells):
+            text = ("<1%" if value < 0.005 else f"{value:.0%}") if normalize else amount(value.item())
+            colour = "white" if value > 0.36 * darkest else "black"
+            size = min(11, 400 / len(columns) / max(len(text), 4) + 2)
+            if value or len(columns) == 2:
+                ax.text(column, row, text if value else "0", ha="center", va="center", color=colour, fontsize=size)
+    else:
+        ax.figure.colorbar(image, ax=ax, shrink=0.7, format=PercentFormatter(1) if normalize else None)
+    ticks = np.arange(len(columns))[:: -(-len(columns) // MAX_NAMED_CLASSES)]
+    names = [name.shown(MAX_NAME_WIDTH) for name in names_of(report, columns[ticks].tolist()).values()]
+    slant: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if max(map(len, names)) > 3 else {}
+    )
+    ax.set_xticks(ticks, names, **({"rotation": 90} if len(ticks) > MAX_NUMBERED_CLASSES else slant), **AS_TEXT)
+    ax.set_yticks(ticks, names, **AS_TEXT)
+    kind = "most confused " if classes is None else ""
+    part = f": {len(columns)} {kind}of {report.n_classes:,} classes" if len(columns) < report.n_classes else ""
+    ax.set(xlabel="predicted", ylabel="true", title=f"Confusion{part}")
+    ax.grid(False)
+    return ax
+
+
+def default_columns(report: Report) -> Array:
+    if report.n_classes <= MAX_CLASSES_BY_DEFAULT:
+        return np.arange(report.n_classes)
+    chosen: dict[int, None] = {}
+    for true, predicted, _ in report._confused_columns(MAX_CLASSES_BY_DEFAULT**2):
+        if len({*chosen, true, predicted}) <= MAX_CLASSES_BY_DEFAULT:
+            chosen |= {true: None, predicted: None}
+    return np.array([*chosen] or [row[0] for row in report._worst_columns(MAX_CLASSES_BY_DEFAULT)])
+
+
+def chosen_columns(report: Report, classes: Any) -> Array:
+    labels, reader = ordered_list(classes, "classes"), report._settings.reader
+    if not 0 < len(labels) <= MAX_CLASSES:
+        raise ValueError(f"classes must list 1 to {MAX_CLASSES:,} classes to draw, not {len(labels):,}")
+    columns = reader.columns(labels, report.n_classes, "classes")
+    if (wrong := (columns < 0) | (columns >= report.n_classes)).any():
+        raise ValueError(f"an entry of classes {reader.why_unknown(labels[wrong.argmax()], report.n_classes)}")
+    return np.array([*dict.fromkeys(columns.tolist())])
+
+
+def plot_top_k(report: Report, ax: Axes | None) -> Axes:
+    curve = report._known_curve
+    ks, ax = np.arange(1, len(curve) + 1), axes_or_new(ax)
+    marked: dict[str, Any] = {"marker": "o", "markersize": 4, "clip_on": False} if len(ks) <= 20 else {}
+    ax.plot(ks, curve, label="model", linewidth=2, **marked)
+    ax.plot(ks, report._majority_shares(ks), "--", label="majority baseline", **marked)
+    ax.plot(ks, ks / report.n_classes, ":", color="grey", label="random baseline", **marked)
+    if len(ks) > 20:
+        ax.set_xscale("log")
+    ticks = [k for k in ks.tolist() if len(ks) <= 12 or k in (1, 2, 5, 10, 20, 50, 100)]
+    ax.set_xticks(ticks, [str(k) for k in ticks])
+    ax.set_xticks([], minor=True)
+    ax.set(xlabel="k", ylabel="top-k accuracy", title="Accuracy against k", ylim=(-0.02, 1.02))
+    return finished(ax)
+
+
+def plot_reliability(report: Report, ax: Axes | None) -> Axes:
+    if report.calibration is None:
+        raise ValueError(
+            "there is no calibration to plot; it needs score_type, or confidence with predictions, and no NaN"
+        )
+    low, high, count, confidence, accuracy = np.array(report.calibration.bins).T
+    ax, filled = axes_or_new(ax), count > 0
+    ax.bar(
+        low, count / count.sum(), high - low, align="edge", color="0.85", edgecolor="white", label="share of samples"
+    )
+    ax.plot([0, 1], [0, 1], ":", color="grey", label="perfect calibration")
+    ax.plot(confidence[filled], accuracy[filled], "o-", markersize=4, linewidth=2, clip_on=False, label="model")
+    title = f"Reliability: ECE {report.calibration.ece:.4f}"
+    ax.set(xlabel="confidence", ylabel="accuracy", title=title, xlim=(0, 1), ylim=(0, 1))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    return finished(ax)
+
+
+def finished(ax: Axes) -> Axes:
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False)
+    return ax
+
+
+def pictures(report: Report) -> list[Picture]:
+    """Each plot that the report can supply. Drawn without pyplot, so no window opens."""
+    plots: list[tuple[tuple[float, float], Callable[[Axes], Axes]]] = []
+    if len(report._known_curve) > 1 and report.n_classes > 2:
+        plots.append((SIZE, lambda ax: plot_top_k(report, ax)))
+    if report.calibration is not None:
+        plots.append((SIZE, lambda ax: plot_reliability(report, ax)))
+    if report.confusion is not None:
+        size = confusion_size(len(default_columns(report)))
+        plots.append((size, lambda ax: plot_confusion(report, None, False, ax)))
+    drawn = []
+    for size, plot in plots:
+        figure, file = Figure(size, layout="constrained"), io.BytesIO()
+        title = plot(figure.subplots()).get_title()
+        figure.savefig(file, format="png", dpi=150, metadata={"Software": None})
+        drawn.append(Picture(title, round(size[0] * 82), file.getvalue()))
+    return drawn

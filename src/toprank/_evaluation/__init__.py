@@ -1,0 +1,1 @@
+"""Additive counts, and the formulas that turn them into a report."""

@@ -1,0 +1,101 @@
+"""Counts for the classes that occur. At a million classes, formulas over all would cost as much as the scan."""
+
+import bisect
+from typing import Any
+
+import numpy as np
+
+from toprank._evaluation.counts import Counts
+from toprank._evaluation.lazy import lazy, read_only
+from toprank._evaluation.outcomes import Outcomes
+from toprank._evaluation.tally import Run, as_one_run
+from toprank._inputs.libraries import Array
+from toprank._inputs.predictions import EMPTY
+from toprank._inputs.settings import Settings
+from toprank._kernel.runs import margins, row_starts
+
+_MIN_SPARSITY = 32  # classes to a pair, from which sorting the pairs' classes beats a pass over all classes
+
+
+class ClassTable:
+    def __init__(self, counts: Counts, settings: Settings) -> None:
+        self.n_threads = settings.n_threads
+        self.counts, self.ks, self.n_classes = counts, sorted(settings.k), counts.rows.n_classes
+        self.pairs = as_one_run(counts.pairs, counts.rows.weighted)
+
+    @lazy
+    def columns(self) -> Array | None:
+        """The classes that the arrays cover, in order, among them all that occur; None stands for every class."""
+        if len(self.pairs[0]) * _MIN_SPARSITY > self.n_classes:
+            return None
+        occurring = np.union1d(self.pairs[0], self.pairs[1])
+        return np.asarray(occurring[(occurring != EMPTY) & (occurring != self.n_classes)])
+
+    def positions(self, columns: Array) -> Array:
+        if self.columns is None:
+            return columns
+        return np.where(columns == EMPTY, EMPTY, np.searchsorted(self.columns, columns)).astype(np.int32)
+
+    def column_at(self, position: int) -> int:
+        return int(position if self.columns is None else self.columns[position])
+
+    @lazy
+    def _margins(self) -> Array:
+        true, predicted, count = self.pairs
+        length = self.n_classes if self.columns is None else len(self.columns)
+        return margins((self.positions(true), self.positions(predicted), count), length, self.n_threads)
+
+    @lazy
+    def outcomes(self) -> Outcomes:
+        tp, fn, fp = self._margins[:, :-1]
+        return Outcomes(tp, fp, fn, (tp.sum() + fn.sum()).item())
+
+    @lazy
+    def unpredicted(self) -> float:
+        # Without a confusion matrix, wrong predictions lie in the last place of both rows.
+        return max(0.0, float(self._margins[2, -1] - self._margins[1, -1]))
+
+    def occurring(self, left_out: int) -> Array:
+        """A mask of the classes that occur in labels or predictions, but for one column."""
+        occurs = (self.outcomes.tp > 0) | (self.outcomes.fp > 0) | (self.outcomes.fn > 0)
+        if self.columns is not None:
+            return np.asarray(occurs & (self.columns != left_out))
+        if 0 <= left_out < self.n_classes:
+            occurs[left_out] = False
+        return occurs
+
+    def hits(self, k: int) -> Array:
+        """Each class's rows that are within k."""
+        true, smallest_k, count = self._near
+        within = smallest_k < bisect.bisect_right(self.ks, k)
+        return np.add(self.outcomes.tp, np.bincount(true[within], count[within], len(self.outcomes.tp)))
+
+    @lazy
+    def _near(self) -> Run:
+        true, smallest_k, count = as_one_run(self.counts.near, self.counts.rows.weighted)
+        return self.positions(true), smallest_k, count
+
+    def spread(self, values: Array) -> Array:
+        """An array of the table as one over all classes."""
+        if self.columns is None:
+            return values
+        whole = np.zeros(self.n_classes, values.dtype)
+        whole[self.columns] = values
+        return whole
+
+    def hits_of_all_classes(self, ks: list[int]) -> dict[int, Array]:
+        return {k: self.spread(self.hits(k)) for k in ks}
+
+    def confusion(self) -> Any:
+        from scipy.sparse import csr_array
+
+        true, predicted, count = self.pairs
+        if self.counts.n_unpredicted:
+            true, predicted, count = (values[predicted != EMPTY] for values in self.pairs)
+        starts = row_starts(true, self.n_classes)
+        parts = count, predicted.astype(starts.dtype, copy=False), starts
+        # The constructor would copy arrays that are views.
+        matrix = csr_array((self.n_classes, self.n_classes), dtype=count.dtype)
+        matrix.data, matrix.indices, matrix.indptr = (read_only(part.view()) for part in parts)
+        matrix.has_canonical_format = True
+        return matrix

@@ -1,0 +1,40 @@
+"""How far a measured accuracy may be from the true one."""
+
+import math
+from statistics import NormalDist
+
+Z_95 = NormalDist().inv_cdf(0.975)
+
+
+def wilson(share: float, n: float) -> tuple[float, float]:
+    pull = Z_95**2 / n
+    centre, margin = share + pull / 2, math.sqrt(pull * (share * (1 - share) + pull / 4))
+    return (centre - margin) / (1 + pull) if share > 0 else 0.0, (centre + margin) / (1 + pull) if share < 1 else 1.0
+
+
+def newcombe(both: int, only_first: int, only_second: int, neither: int) -> tuple[float, float]:
+    """For the first share less the second, on the same rows: Newcombe's paired score interval."""
+    n = both + only_first + only_second + neither
+    first, second = (both + only_first) / n, (both + only_second) / n
+    agreement = both * neither - only_first * only_second
+    corrected = max(agreement - n / 2, 0) if agreement > 0 else agreement
+    spread = n * n * math.sqrt(first * (1 - first) * second * (1 - second))
+    correlation = corrected / spread if spread else 0
+
+    def margin(one: float, other: float) -> float:
+        return math.sqrt(max(one * one - 2 * correlation * one * other + other * other, 0))
+
+    (first_low, first_high), (second_low, second_high) = wilson(first, n), wilson(second, n)
+    difference = first - second
+    return (
+        difference - margin(first - first_low, second_high - second),
+        difference + margin(first_high - first, second - second_low),
+    )
+
+
+def mcnemar(only_first: int, only_second: int) -> float:
+    """The exact two-sided p-value."""
+    from scipy.special import betainc
+
+    fewer, more = sorted((only_first, only_second))
+    return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more > fewer else 1.0

@@ -1,0 +1,147 @@
+"""Precision, recall and their kin, from each class's true and false positives and negatives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from toprank._evaluation.lazy import lazy, read_only
+from toprank._inputs.libraries import Array
+
+RATES = ("precision", "recall", "specificity", "f1")
+COLUMNS = ("support", "tp", "fp", "fn", "tn", *RATES)
+_SLICE = 1 << 13
+
+
+def ratio(part: Array, whole: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.divide(part, whole)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Outcomes:
+    """Arrays with an entry for each class. 0/0 is NaN."""
+
+    tp: Array
+    fp: Array
+    fn: Array
+    total: float  # the weight of all rows
+
+    def __post_init__(self) -> None:
+        for counts in (self.tp, self.fp, self.fn):
+            read_only(counts)
+
+    @lazy
+    def support(self) -> Array:
+        return np.add(self.tp, self.fn)
+
+    @lazy
+    def tn(self) -> Array:
+        remainder = self.total - self.support - self.fp
+        # Weights that cancel leave a rounding error, which a ratio could blow up.
+        return remainder if remainder.dtype.kind == "i" else np.where(remainder > self.total * 1e-13, remainder, 0)
+
+    @lazy
+    def precision(self) -> Array:
+        return ratio(self.tp, self.tp + self.fp)
+
+    @lazy
+    def recall(self) -> Array:
+        return ratio(self.tp, self.support)
+
+    @lazy
+    def specificity(self) -> Array:
+        return ratio(self.tn, self.tn + self.fp)
+
+    @lazy
+    def f1(self) -> Array:
+        return ratio(self.tp, self.tp + (self.fp + self.fn) * 0.5)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PerClass(Outcomes):
+    """Arrays over all classes: `support`, `tp`, `fp`, `fn`, `tn`, `precision`, `recall`, `specificity` and `f1`."""
+
+    names: Array | None = None
+    _hits: Callable[[], dict[int, Array]] = field(default=dict)
+
+    @lazy
+    def top_k_accuracy(self) -> dict[int, Array]:
+        return {k: np.minimum(ratio(hits, self.support), 1) for k, hits in self._hits().items()}
+
+    def _columns(self) -> dict[str, Array]:
+        columns = {name: getattr(self, name) for name in COLUMNS}
+        return columns | {f"top_{k}_accuracy": shares for k, shares in self.top_k_accuracy.items()}
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each class, indexed by name."""
+        import pandas
+
+        index = pandas.RangeIndex(len(self.tp)) if self.names is None else pandas.Index(self.names.tolist())
+        return pandas.DataFrame(self._columns(), index=index.rename("class"))
+
+    def __repr__(self) -> str:
+        return f"<PerClass of {len(self.tp):,} classes: {', '.join(COLUMNS)}>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Averages:
+    """Means over classes, with 0/0 counted as 0."""
+
+    _outcomes: Outcomes
+    _weights: Array  # of each class; boolean for a plain mean over some
+
+    def _mean(self, rate: str) -> float:
+        # A slice at a time, so that at a million classes the formula's temporaries stay in the cache.
+        whole, total = self._outcomes, 0.0
+        for start in range(0, len(whole.tp), _SLICE):
+            some = slice(start, start + _SLICE)
+            rates = getattr(Outcomes(whole.tp[some], whole.fp[some], whole.fn[some], whole.total), rate)
+            total += weighted_sum(rates, self._weights[some])
+        return min(1.0, total / total_of(self._weights)) if total else 0.0
+
+    @lazy
+    def precision(self) -> float:
+        return self._mean("precision")
+
+    @lazy
+    def recall(self) -> float:
+        return self._mean("recall")
+
+    @lazy
+    def specificity(self) -> float:
+        return self._mean("specificity")
+
+    @lazy
+    def f1(self) -> float:
+        return self._mean("f1")
+
+    def _rates(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in RATES}
+
+    def __repr__(self) -> str:
+        return f"Averages({', '.join(f'{name}={rate:.6g}' for name, rate in self._rates().items())})"
+
+
+def weighted_sum(rates: Array, weights: Array) -> float:
+    """NaN counts as 0."""
+    return float((np.fmax(rates, 0) * weights).sum())
+
+
+def total_of(weights: Array) -> float:
+    return float(np.count_nonzero(weights) if weights.dtype == bool else weights.sum())
+
+
+def mean_of(rates: Array, weights: Array) -> float:
+    return min(1.0, weighted_sum(rates, weights) / total_of(weights))
+
+
+def matthews(outcomes: Outcomes, unpredicted: float) -> float:
+    """Predicting nothing counts as predicting one more class. The terms are shares, so no product overflows."""
+    tp, fp, fn, tn = (counts / outcomes.total for counts in (outcomes.tp, outcomes.fp, outcomes.fn, outcomes.tn))
+    none = unpredicted / outcomes.total
+    spread_of_labels = np.sum((tp + fn) * (tn + fp))
+    spread_of_predictions = np.sum((tp + fp) * (tn + fn)) + none * np.sum(tp + fp)
+    spread = np.sqrt(spread_of_labels * spread_of_predictions)
+    return float(np.clip(np.sum(tp * tn - fp * fn) / spread, -1, 1)) if spread else 0.0

@@ -1,0 +1,138 @@
+"""Predicted classes, for callers who have no score matrix."""
+
+from typing import Any
+
+import numpy as np
+
+from toprank._inputs.classes import UNKNOWN
+from toprank._inputs.errors import RowError, row_index
+from toprank._inputs.labels import LabelReader, equals, kept_rows, plain
+from toprank._inputs.libraries import Array, to_numpy
+from toprank._inputs.options import check_integer
+from toprank._inputs.rows import read_where
+from toprank._inputs.scores import numbers_in
+
+EMPTY = -1  # a place in which nothing is predicted
+_MAX_TABLE_SPARSITY = 8
+
+
+class Predictions:
+    """Each row's predicted classes, best first: `raw` as they were given, and `columns` as indices."""
+
+    def __init__(self, raw: Array, row_shape: tuple[int, ...], n_classes: int, reader: LabelReader) -> None:
+        self.raw, self.row_shape, self.n_classes, self.reader = raw, row_shape, n_classes, reader
+        flat = raw.reshape(-1)
+        columns = reader.columns(flat, n_classes, "y_pred")
+        if reader.classes is not None and columns.size and columns.min() == UNKNOWN:
+            columns[(columns == UNKNOWN) & equals(flat, EMPTY)] = EMPTY
+        self.columns = columns.reshape(raw.shape)
+        self.depth: int = raw.shape[1]
+
+    def error(self, keep: Array | None) -> RowError:
+        """Names the first prediction that is no class, or else the first that repeats one."""
+        judged = True if keep is None else keep[:, None]
+        wrong = ((self.columns < EMPTY) | (self.columns >= self.n_classes)) & judged
+        if wrong.any():
+            row, place = divmod(int(wrong.argmax()), self.depth)
+            label = plain(self.raw[row, place])
+            problem = self.reader.why_unknown(label, self.n_classes)
+            if isinstance(label, float) and label % 1 > 0:
+                problem += ". y_pred holds classes; scores go to evaluate() or update()"
+            else:
+                problem += ". An empty place is -1; ignore_index applies to y_true alone"
+            return RowError("y_pred", row_index(row, self.row_shape), problem, place if self.depth > 1 else None)
+        ordered = np.sort(self.columns, axis=1)
+        repeats = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != EMPTY) & judged
+        row, place = divmod(int(repeats.argmax()), self.depth - 1)
+        problem = f"lists {plain(self.raw[row][self.columns[row] == ordered[row, place]][0])!r} more than once"
+        return RowError("y_pred", row_index(row, self.row_shape), f"{problem}; a row's classes must differ")
+
+
+def align(y_pred: Any, y_true: Any, axis: int, n_classes: int | None) -> tuple[Array, Array]:
+    """The predictions as (rows, places), and the labels in the rows' shape."""
+    predicted, labels = to_numpy(y_pred, "y_pred"), to_numpy(y_true, "y_true")
+    for name, array in (("y_pred", predicted), ("y_true", labels)):
+        if could_be_one_hot(array, axis, n_classes):
+            raise ValueError(
+                f"{name} could be one-hot rows, but must hold classes: pass {name}.argmax({axis}). "
+                "If it is a mask, flatten both arguments; if it lists two classes best first, pass the first alone"
+            )
+    if predicted.shape == labels.shape or (predicted.size == labels.size and predicted.ndim <= 1):
+        return predicted.reshape(-1, 1), labels.reshape(predicted.shape)
+    if predicted.ndim:
+        axis = check_integer("axis", axis, -predicted.ndim, predicted.ndim - 1) % predicted.ndim
+        before, depth, after = predicted.shape[:axis], predicted.shape[axis], predicted.shape[axis + 1 :]
+        if depth and labels.shape in ((*before, *after), (*before, 1, *after)):
+            return np.moveaxis(predicted, axis, -1).reshape(-1, depth), labels.reshape((*before, *after))
+    raise ValueError(
+        f"y_pred has shape {predicted.shape} and y_true {labels.shape}; "
+        "y_pred needs one class for each label, or several along one more axis, best first"
+    )
+
+
+def could_be_one_hot(array: Array, axis: int, n_classes: int | None) -> bool:
+    if array.ndim < 2 or not array.size or not -array.ndim <= axis < array.ndim or array.dtype.kind in "OSU":
+        return False
+    if array.shape[axis] < 2 or n_classes not in (None, array.shape[axis]):
+        return False
+    rows = np.moveaxis(array, axis, -1)
+    # The first row alone settles nearly every case.
+    return all(
+        ((some == 1).sum(axis=-1) == 1).all() and np.count_nonzero(some) == some.size // some.shape[-1]
+        for some in (rows[(0,) * (rows.ndim - 1)], rows)
+    )
+
+
+def distinct_classes(predicted: Array, labels: Array, ignore_index: Any, where: Any) -> Array:
+    """The sorted values that the judged rows of `align`'s arrays hold."""
+    keep = kept_rows(labels.reshape(-1), plain(ignore_index), read_where(where, labels.shape))
+    found = []
+    for name, rows in (("y_true", labels.reshape(-1, 1)), ("y_pred", predicted)):
+        values = distinct(rows.ravel() if keep is None else rows[keep].ravel())
+        if name == "y_pred":
+            values = values[~equals(values, EMPTY)]
+        found.append(checked_classes(values, name, rows, keep, labels.shape))
+    if len({values.dtype.kind in "OSU" for values in found if values.size}) > 1:
+        raise TypeError(
+            "one of y_true and y_pred holds text and the other numbers; pass the same kind of label in both"
+        )
+    return np.unique(np.concatenate([values for values in found if values.size] or found[:1]))
+
+
+def distinct(values: Array) -> Array:
+    if values.dtype.kind in "OSU":
+        return np.fromiter(set(values.tolist()), object)
+    if values.dtype.kind in "iu" and values.size and values.min() >= EMPTY:
+        highest = int(values.max())
+        if highest < _MAX_TABLE_SPARSITY * values.size:
+            seen = np.zeros(highest + 2, bool)  # EMPTY lands in the last place
+            seen[values] = True
+            return np.concatenate([np.full(int(seen[-1]), EMPTY), np.flatnonzero(seen[:-1])])
+    return np.unique(values)
+
+
+def checked_classes(values: Array, name: str, rows: Array, keep: Array | None, row_shape: tuple[int, ...]) -> Array:
+    """`values`, if they are all text or all whole numbers from 0."""
+    if values.dtype.hasobject and any(isinstance(value, str | bytes) for value in values):
+        kind = str if any(isinstance(value, str) for value in values) else bytes
+        wrong = np.array([not isinstance(value, kind) for value in values])
+    elif (values := numbers_in(values, name)).dtype.hasobject:
+        wrong = np.array([not isinstance(value, int) or value < 0 for value in values])
+    else:
+        with np.errstate(invalid="ignore"):
+            wrong = (values < 0) | (values % 1 != 0 if values.dtype.kind in "fV" else False)
+    if not wrong.any():
+        return values
+    label = plain(values[wrong.argmax()])
+    is_nan = isinstance(label, float) and np.isnan(label)
+    holds_it = (
+        np.array([isinstance(one, float) and np.isnan(one) for one in rows.ravel().tolist()])
+        if is_nan
+        else equals(rows.ravel(), label)
+    )
+    row = (holds_it.reshape(rows.shape).any(axis=1) & (True if keep is None else keep)).argmax()
+    problem = (
+        f"is {label!r}, which is not taken for a class: it is more likely padding, a gap or a score. "
+        "To drop such rows, use ignore_index or where; if it is a class, list all the classes in classes="
+    )
+    raise RowError(name, row_index(row, row_shape), problem)

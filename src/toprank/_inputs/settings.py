@@ -1,0 +1,150 @@
+"""An evaluator's options, checked once."""
+
+import functools
+import math
+import numbers
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from toprank._inputs.classes import ordered_list
+from toprank._inputs.labels import LabelReader, plain
+from toprank._inputs.libraries import Array
+from toprank._inputs.options import (
+    Integer,
+    Ks,
+    NanPolicy,
+    allows_nan,
+    check_choice,
+    check_integer,
+    check_ks,
+    check_threads,
+)
+
+ScoreType: TypeAlias = Literal["logits", "probabilities"] | None
+
+MAX_CLASSES = 250_000_000
+MAX_BINS = 10_000
+DEFAULT_THRESHOLDS = {"logits": 0.0, "probabilities": 0.5}
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    k: tuple[int, ...]
+    needs_every_k: bool  # or else a k that the predictions are too short for is left out
+    score_type: str | None
+    threshold: float | None
+    n_classes: int | None
+    class_names: Array | None
+    n_bins: int
+    confusion: bool
+    axis: int
+    reader: LabelReader
+    allow_nan: bool
+    n_threads: int
+
+    @property
+    def cut(self) -> float | None:
+        """The score above which a class is predicted, if one was stated or follows from `score_type`."""
+        return DEFAULT_THRESHOLDS.get(self.score_type or "") if self.threshold is None else self.threshold
+
+    @functools.cached_property
+    def ignored_column(self) -> int:
+        """The column of `ignore_index`, which may be out of range."""
+        if self.reader.ignore_index is None:
+            return -1
+        return int(self.reader.columns(np.array([self.reader.ignore_index], object), MAX_CLASSES, "ignore_index")[0])
+
+    def label_of(self, column: Integer) -> Any:
+        return int(column) if self.reader.classes is None else plain(self.reader.classes.labels[column])
+
+    @property
+    def names(self) -> Array | None:
+        """What to call each column: `class_names`, or else `classes`."""
+        return self.reader.classes.labels if self.class_names is None and self.reader.classes else self.class_names
+
+    def check_width(self, n_classes: int, before: int | None = None) -> None:
+        """`before` is the width of earlier batches."""
+        if n_classes > MAX_CLASSES:
+            raise ValueError(f"there are {n_classes:,} classes, but a report covers at most {MAX_CLASSES:,}")
+        self.reader.check_width(n_classes)
+        if self.class_names is not None and len(self.class_names) != n_classes:
+            raise ValueError(
+                f"class_names has {len(self.class_names):,} names, but there are {n_classes:,} classes; "
+                "give one for each, and n_classes or classes where there are no scores to tell"
+            )
+        for expected, source in ((self.n_classes, "n_classes is"), (before, "earlier batches had")):
+            if expected not in (None, n_classes):
+                raise ValueError(f"there are {n_classes:,} classes, but {source} {expected:,}; check the scores' axis")
+
+    def check_depth(self, depth: int, n_classes: int) -> None:
+        if depth < n_classes and self.needs_every_k and max(self.k) > depth:
+            raise ValueError(
+                f"k={max(self.k)} needs more classes in a row than y_pred's {depth}; pass more, or lower k"
+            )
+
+    def check_same(self, other: "Settings") -> None:
+        """Refuses settings under which counts would mean something else."""
+        theirs = other._meaning()
+        for name, mine in self._meaning().items():
+            if mine is not theirs[name] and not np.array_equal(mine, theirs[name]):
+                raise ValueError(f"cannot merge evaluators that differ in {name}; build them with the same options")
+
+    def _meaning(self) -> dict[str, Any]:
+        plain_options = ("score_type", "n_bins", "confusion", "axis", "class_names")
+        return {name: getattr(self, name) for name in plain_options} | {
+            "k": sorted(self.k),
+            "threshold": self.cut,
+            "nan_policy": self.allow_nan,
+            "classes": None if self.reader.classes is None else self.reader.classes.labels,
+            "ignore_index": self.reader.ignore_index,
+        }
+
+
+def read_settings(
+    k: Ks,
+    *,
+    score_type: ScoreType = None,
+    threshold: float | None = None,
+    n_classes: Integer | None = None,
+    class_names: Any = None,
+    n_bins: Integer = 1,
+    confusion: bool = False,
+    axis: Integer = -1,
+    classes: Any = None,
+    ignore_index: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: Integer | None = None,
+) -> Settings:
+    if not isinstance(confusion, bool | np.bool_):
+        raise TypeError(f"confusion must be True or False, not {confusion!r}")
+    reader = LabelReader(classes, ignore_index)
+    if n_classes is None and reader.classes is not None:
+        n_classes = len(reader.classes)
+    settings = Settings(
+        k=check_ks(k),
+        needs_every_k=k is not None,
+        score_type=None if score_type is None else check_choice("score_type", score_type, tuple(DEFAULT_THRESHOLDS)),
+        threshold=None if threshold is None else check_threshold(threshold),
+        n_classes=None if n_classes is None else check_integer("n_classes", n_classes, 1, MAX_CLASSES),
+        class_names=None if class_names is None else ordered_list(class_names, "class_names"),
+        n_bins=check_integer("n_bins", n_bins, 1, MAX_BINS),
+        confusion=bool(confusion),
+        axis=check_integer("axis", axis),
+        reader=reader,
+        allow_nan=allows_nan(nan_policy),
+        n_threads=check_threads(n_threads),
+    )
+    if settings.n_classes is not None:
+        settings.check_width(settings.n_classes)
+    return settings
+
+
+def check_threshold(threshold: Any) -> float:
+    number = plain(threshold) if np.ndim(threshold) == 0 else threshold
+    if not isinstance(number, numbers.Real) or isinstance(number, bool):
+        raise TypeError(f"threshold must be one number, not {threshold!r}")
+    if math.isnan(number):
+        raise ValueError("threshold is NaN, which no score is above")
+    return float(number)

@@ -1,0 +1,9 @@
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+_Run: TypeAlias = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]
+
+def merged(one: _Run, other: _Run) -> _Run: ...
+def margins(run: _Run, n: int, n_threads: int) -> NDArray[Any]: ...
+def row_starts(firsts: NDArray[Any], n: int) -> NDArray[Any]: ...
