@@ -72,8 +72,11 @@ class Accumulator(Generic[CountsT]):
                 if batch.rows.n_samples + batch.rows.n_ignored:
                     self._settings.check_width(batch.rows.n_classes, None if total is None else total.rows.n_classes)
                     self._settings.check_depth(batch.rows.depth, batch.rows.n_classes)
-                    total = batch if total is None else joined(total, batch)
+                    total = self._compacted(batch if total is None else joined(total, batch))
             self._counts = total
+
+    def _compacted(self, counts: CountsT) -> CountsT:
+        return counts
 
     def _snapshot(self) -> CountsT:
         counts = self._counts

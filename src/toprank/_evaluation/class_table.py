@@ -55,14 +55,9 @@ class ClassTable:
         # Without a confusion matrix, wrong predictions lie in the last place of both rows.
         return max(0.0, float(self._margins[2, -1] - self._margins[1, -1]))
 
-    def occurring(self, left_out: int) -> Array:
-        """A mask of the classes that occur in labels or predictions, but for one column."""
-        occurs = (self.outcomes.tp > 0) | (self.outcomes.fp > 0) | (self.outcomes.fn > 0)
-        if self.columns is not None:
-            return np.asarray(occurs & (self.columns != left_out))
-        if 0 <= left_out < self.n_classes:
-            occurs[left_out] = False
-        return occurs
+    def position_of(self, column: int) -> int:
+        """Out of range for a class that the arrays do not cover."""
+        return column if self.columns is None else int(next(iter(np.flatnonzero(self.columns == column)), -1))
 
     def hits(self, k: int) -> Array:
         """Each class's rows that are within k."""

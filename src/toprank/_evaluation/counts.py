@@ -40,6 +40,15 @@ def count_rows(n_rows: int, keep: Array | None, weights: Array | None, n_classes
     return Rows(n_classes, n_samples, n_rows - n_samples, weights is not None, norm, min(depth, n_classes))
 
 
+class Answers(NamedTuple):
+    """A batch's rows, graded but not yet tallied."""
+
+    true: Array
+    predicted: Array
+    near: Array | None
+    weights: Array | None
+
+
 class Counts(NamedTuple):
     rows: Rows
     n_unpredicted: int
@@ -47,6 +56,7 @@ class Counts(NamedTuple):
     # is split into (true, -1) and (n_classes, predicted), so that there are three pairs a class at most.
     pairs: Tally
     near: Tally  # misses at top-1, by true class and by the smallest k that holds it
+    waiting: tuple[Answers, ...]  # small batches, which cost less to tally together
     by_rank: Array  # weights, on the kernel's ladder
     knows_ties: bool
     reciprocal_rank: float
@@ -59,6 +69,7 @@ class Counts(NamedTuple):
             self.n_unpredicted + other.n_unpredicted,
             add_tallies(self.pairs, other.pairs),
             add_tallies(self.near, other.near),
+            self.waiting + other.waiting,
             self.by_rank + other.by_rank,
             self.knows_ties and other.knows_ties,
             self.reciprocal_rank + other.reciprocal_rank,

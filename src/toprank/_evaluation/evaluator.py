@@ -3,7 +3,7 @@
 from typing import Any
 
 from toprank._evaluation.accumulator import Accumulator
-from toprank._evaluation.counting import count_predictions, count_scores, without_confusion
+from toprank._evaluation.counting import MAX_WAITING_BATCHES, count_predictions, count_scores, settled
 from toprank._evaluation.counts import Counts
 from toprank._evaluation.report import Report
 from toprank._inputs.libraries import to_numpy
@@ -60,21 +60,21 @@ class Evaluator(Accumulator[Counts]):
 
     def update(self, scores: Any, y_true: Any, *, where: Any = None, sample_weight: Any = None) -> None:
         """Adds a batch: a score for each class, or one binary score for each label."""
-        self._add_batch(count_scores(self._settings, scores, y_true, where, sample_weight))
+        self._add(count_scores(self._settings, scores, y_true, where, sample_weight))
 
     def update_predictions(
         self, *, y_pred: Any, y_true: Any, confidence: Any = None, where: Any = None, sample_weight: Any = None
     ) -> None:
         """Adds a batch of predicted classes: one for each label, or several, best first, with -1 for an empty place."""
         n_classes = self._known_n_classes()
-        self._add_batch(count_predictions(self._settings, n_classes, y_pred, y_true, confidence, where, sample_weight))
+        self._add(count_predictions(self._settings, n_classes, y_pred, y_true, confidence, where, sample_weight))
 
     def report(self) -> Report:
         """A snapshot of the rows so far, which later updates do not change."""
-        return Report(self._settings, self._snapshot())
+        return Report(self._settings, settled(self._settings, self._snapshot()))
 
-    def _add_batch(self, counts: Counts) -> None:
-        self._add(counts if self._settings.confusion else without_confusion(counts, self._settings.n_threads))
+    def _compacted(self, counts: Counts) -> Counts:
+        return settled(self._settings, counts) if len(counts.waiting) >= MAX_WAITING_BATCHES else counts
 
 
 def evaluate(

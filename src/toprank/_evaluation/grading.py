@@ -3,7 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
-from toprank._inputs.batch import is_binary, judge, open_labels, read_truth
+from toprank._inputs.batch import is_binary, judge, open_labels, read_matrix_truth
 from toprank._inputs.labels import Truth
 from toprank._inputs.libraries import Array
 from toprank._inputs.probabilities import probability_error, read_as_floats
@@ -31,7 +31,7 @@ def grade_scores(settings: Settings, scores: Any, y_true: Any, where: Any, sampl
         labels = one_per_row(labels, "y_true", row_shape).reshape(row_shape)
         truth = Truth(labels, read_where(where, row_shape), 2, settings.reader)
     else:
-        truth = read_truth(labels, checked, where, settings.reader)
+        truth = read_matrix_truth(labels, checked, where, settings.reader)
         if settings.threshold is not None:
             raise ValueError(
                 f"threshold is for binary scores, one for each label, but these have {truth.n_classes:,} columns; "

@@ -11,7 +11,7 @@ from toprank._inputs.libraries import Array
 
 RATES = ("precision", "recall", "specificity", "f1")
 COLUMNS = ("support", "tp", "fp", "fn", "tn", *RATES)
-_SLICE = 1 << 13
+_SLICE = 1 << 14
 
 
 def ratio(part: Array, whole: Array) -> Array:
@@ -90,16 +90,20 @@ class Averages:
     """Means over classes, with 0/0 counted as 0."""
 
     _outcomes: Outcomes
-    _weights: Array  # of each class; boolean for a plain mean over some
+    _weigh: Callable[[Outcomes], Array]
+    _left_out: int = -1  # a position in the outcomes
 
     def _mean(self, rate: str) -> float:
+        whole, total, total_weight = self._outcomes, 0.0, 0.0
         # A slice at a time, so that at a million classes the formula's temporaries stay in the cache.
-        whole, total = self._outcomes, 0.0
         for start in range(0, len(whole.tp), _SLICE):
             some = slice(start, start + _SLICE)
-            rates = getattr(Outcomes(whole.tp[some], whole.fp[some], whole.fn[some], whole.total), rate)
-            total += weighted_sum(rates, self._weights[some])
-        return min(1.0, total / total_of(self._weights)) if total else 0.0
+            part = Outcomes(whole.tp[some], whole.fp[some], whole.fn[some], whole.total)
+            weights = self._weigh(part).astype(float)
+            if start <= self._left_out < start + len(weights):
+                weights[self._left_out - start] = 0
+            total, total_weight = total + weighted_sum(getattr(part, rate), weights), total_weight + weights.sum()
+        return min(1.0, float(total / total_weight)) if total else 0.0
 
     @lazy
     def precision(self) -> float:
@@ -126,15 +130,15 @@ class Averages:
 
 def weighted_sum(rates: Array, weights: Array) -> float:
     """NaN counts as 0."""
-    return float((np.fmax(rates, 0) * weights).sum())
+    return float(np.einsum("i,i", np.fmax(rates, 0), weights))
 
 
-def total_of(weights: Array) -> float:
-    return float(np.count_nonzero(weights) if weights.dtype == bool else weights.sum())
+def each_that_occurs(outcomes: Outcomes) -> Array:
+    return outcomes.support + outcomes.fp > 0
 
 
-def mean_of(rates: Array, weights: Array) -> float:
-    return min(1.0, weighted_sum(rates, weights) / total_of(weights))
+def by_support(outcomes: Outcomes) -> Array:
+    return outcomes.support
 
 
 def matthews(outcomes: Outcomes, unpredicted: float) -> float:

@@ -11,7 +11,7 @@ from toprank._evaluation.counts import Counts
 from toprank._evaluation.grading import ladder_for
 from toprank._evaluation.intervals import wilson
 from toprank._evaluation.lazy import lazy
-from toprank._evaluation.outcomes import Averages, PerClass, matthews, mean_of, ratio
+from toprank._evaluation.outcomes import Averages, PerClass, by_support, each_that_occurs, matthews, ratio
 from toprank._evaluation.snapshot import Snapshot, by_k, by_rate
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import Integer, check_integer
@@ -129,7 +129,7 @@ class Report(Snapshot):
 
     def _macro_share(self, k: int) -> float:
         support = self._table.outcomes.support
-        return mean_of(ratio(self._table.hits(k), support), support > 0)
+        return float(np.nanmean(np.minimum(ratio(self._table.hits(k), support), 1)))
 
     @lazy
     def balanced_accuracy(self) -> float:
@@ -164,12 +164,12 @@ class Report(Snapshot):
     @lazy
     def macro(self) -> Averages:
         """Plain means over the classes that occur in labels or predictions."""
-        return Averages(self._table.outcomes, self._table.occurring(self._settings.ignored_column))
+        return Averages(self._table.outcomes, each_that_occurs, self._table.position_of(self._settings.ignored_column))
 
     @lazy
     def weighted(self) -> Averages:
         """Means in which each class weighs its support."""
-        return Averages(self._table.outcomes, self._table.outcomes.support)
+        return Averages(self._table.outcomes, by_support)
 
     @lazy
     def confusion(self) -> Any:

@@ -39,6 +39,8 @@ def tally_pairs(
 
 
 def add_tallies(one: Tally, other: Tally) -> Tally:
+    if not other:
+        return one
     runs: list[Run] = []
     for run in sorted((*one, *other), key=_length, reverse=True):
         while runs and _length(runs[-1]) <= _GROWTH * _length(run):

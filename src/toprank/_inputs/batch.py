@@ -26,13 +26,18 @@ def open_labels(y_true: Any) -> Any:
 
 
 def read_truth(y_true: Any, scores: Scores, where: Any, reader: LabelReader) -> Truth:
-    """The labels of a score matrix."""
-    labels, row_shape, n_classes = open_labels(y_true), scores.shape[:-1], scores.shape[-1]
+    """For the calls that refuse binary scores."""
+    labels = open_labels(y_true)
     if is_binary(scores, labels):
         raise ValueError(
             f"scores has one score for each label (shape {scores.class_axis_back(scores.shape)}), which ranks nothing; "
             "pass a column for each class, or give binary scores to evaluate()"
         )
+    return read_matrix_truth(labels, scores, where, reader)
+
+
+def read_matrix_truth(labels: Any, scores: Scores, where: Any, reader: LabelReader) -> Truth:
+    row_shape, n_classes = scores.shape[:-1], scores.shape[-1]
     if n_classes == 0:
         raise ValueError("scores has no classes: its class axis is empty")
     shape = tuple(labels.shape)

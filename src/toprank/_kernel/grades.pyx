@@ -70,7 +70,9 @@ cdef class Grades(Sink):
     def totals(self):
         """Weights by rung under four rules; each bin's weight, confidence and hits; the sums of 1 / rank and loss."""
         cdef int64_t first_bin = HEADER + N_RULES * self.ladder.n_rungs
-        memory = self.memory[0] if len(self.memory) == 1 else self.memory.sum(axis=0)
+        memory = self.memory[0]
+        for worker in range(1, len(self.memory)):
+            memory = memory + self.memory[worker]
         bins = memory[first_bin:first_bin + N_BIN_SUMS * self.n_bins].reshape(self.n_bins, N_BIN_SUMS)
         return memory[HEADER:first_bin].reshape(N_RULES, self.ladder.n_rungs), bins, memory.item(0), memory.item(1)
 

@@ -2,7 +2,7 @@
 
 cimport cython
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 import numpy as np
@@ -79,6 +79,7 @@ cdef class Counting(Job):
     cdef int64_t n_rows, n_groups
     cdef int n_workers
     cdef Phase phase
+    cdef cnp.ndarray tables  # an equal part for each share to count in
     cdef Census censuses[MAX_GROUPS]  # by share
     cdef int64_t ends[MAX_GROUPS + 1]  # of each group's pairs in the result
     cdef int32_t* firsts
@@ -93,7 +94,8 @@ cdef class Counting(Job):
             if self.censuses[i].out_of_range:
                 return None
             n_empty, n_unequal = n_empty + self.censuses[i].n_empty, n_unequal + self.censuses[i].n_unequal
-        self.run_phase(REDUCE, self.n_groups, self.gather())
+        cdef int64_t scratch_bytes = self.gather()
+        self.run_phase(REDUCE, self.n_groups, scratch_bytes)
         for i in range(self.n_groups):
             self.ends[i + 1] += self.ends[i]
         cdef int64_t n = self.ends[self.n_groups]
@@ -102,21 +104,18 @@ cdef class Counting(Job):
         firsts, seconds = halves[:n], halves[n:]
         self.firsts, self.seconds = <int32_t*>cnp.PyArray_DATA(firsts), <int32_t*>cnp.PyArray_DATA(seconds)
         self.counts = <Count*>cnp.PyArray_DATA(counts)
-        self.run_phase(WRITE, self.n_groups, 0)
+        self.run_phase(WRITE, self.n_groups, scratch_bytes)
         return (firsts, seconds, counts), n_empty, n_unequal
 
     cdef int prepare(self) except -1:
-        """Sets the table's width and `n_groups`."""
+        """Sets the cells' numbering, `n_groups` and `tables`."""
         raise NotImplementedError
 
     cdef int64_t gather(self) except -1:
-        """Does what is left before REDUCE, and returns the scratch bytes that that needs."""
+        """Does what is left before REDUCE, and returns the scratch bytes that a group needs."""
         return 0
 
-    cdef void start_share(self, int64_t share) noexcept nogil:
-        pass
-
-    cdef void take(self, const int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
+    cdef void take(self, int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
         pass
 
     cdef void finish_group(self, int64_t group, char* scratch) noexcept nogil:
@@ -133,7 +132,9 @@ cdef class Counting(Job):
         cdef int64_t cells[BLOCK]
         cdef int64_t n, row = unit * self.n_rows // self.n_workers, end = (unit + 1) * self.n_rows // self.n_workers
         cdef Census census = Census(0, 0, 0)
-        self.start_share(unit)
+        cdef int64_t table_bytes = cnp.PyArray_NBYTES(self.tables) // self.n_workers
+        if self.phase == READ:
+            memset(cnp.PyArray_BYTES(self.tables) + unit * table_bytes, 0, table_bytes)
         while row < end:
             n = min(end - row, <int64_t>BLOCK)
             self.loops.cells_of(&self.pairs, row, n, cells, &census)
@@ -147,8 +148,7 @@ cdef class Counting(Job):
 @cython.final
 cdef class Table(Counting):
     # Before each table lie a cell for the rows that are not kept, and the diagonal, which so stays in the cache.
-    cdef cnp.ndarray memory
-    cdef void* tables
+    cdef void* origin
     cdef int64_t n_copies, stride
 
     cdef int prepare(self) except -1:
@@ -156,39 +156,23 @@ cdef class Table(Counting):
         self.pairs.diagonal_apart = True
         cdef int64_t n_cells = self.pairs.n_first * self.pairs.width, n_before = self.pairs.n_first + 1
         self.n_copies, self.stride = 4 if n_cells <= MAX_COPIED_CELLS else 1, round_up(n_cells + n_before, 32) + 32
-        self.memory = new_words(self.n_workers * self.n_copies * self.stride // (1 if self.weights else 2))
-        self.tables = cnp.PyArray_BYTES(self.memory) + n_before * (8 if self.weights else 4)
+        self.tables = new_words(self.n_workers * self.n_copies * self.stride // (1 if self.weights else 2))
+        self.origin = cnp.PyArray_BYTES(self.tables) + n_before * (8 if self.weights else 4)
         return 0
 
-    cdef void start_share(self, int64_t share) noexcept nogil:
-        cdef int64_t n_bytes = cnp.PyArray_NBYTES(self.memory) // self.n_workers
-        memset(cnp.PyArray_BYTES(self.memory) + share * n_bytes, 0, n_bytes)
-
-    cdef void take(self, const int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
-        cdef int64_t i, stride = self.stride, start = share * self.n_copies * stride
-        cdef const double* weights = self.weights
-        cdef double* sums = <double*>self.tables + start
-        cdef uint32_t* counts = <uint32_t*>self.tables + start
-        cdef int64_t a, b, c, d, copy = stride if self.n_copies > 1 else 0
-        if weights:
-            for i in range(n):
-                sums[(i & 3) * copy + cells[i]] += weights[first_row + i]
+    cdef void take(self, int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
+        cdef int64_t i, start = share * self.n_copies * self.stride, copy = self.stride if self.n_copies > 1 else 0
+        if self.weights == NULL:
+            count_cells(<uint32_t*>self.origin + start, cells, n, copy)
             return
-        # Reading four cells at once lets their counts be fetched together.
-        for i in range(0, n - 3, 4):
-            a, b, c, d = cells[i], cells[i + 1] + copy, cells[i + 2] + 2 * copy, cells[i + 3] + 3 * copy
-            counts[a] += 1
-            counts[b] += 1
-            counts[c] += 1
-            counts[d] += 1
-        for i in range(n & -4, n):
-            counts[cells[i]] += 1
+        for i in range(n):
+            (<double*>self.origin)[start + (i & 3) * copy + cells[i]] += self.weights[first_row + i]
 
     cdef void finish_group(self, int64_t group, char* scratch) noexcept nogil:
         if self.weights:
-            finish_rows(self, <double*>self.tables, group)
+            finish_rows(self, <double*>self.origin, group)
         else:
-            finish_rows(self, <uint32_t*>self.tables, group)
+            finish_rows(self, <uint32_t*>self.origin, group)
 
 
 cdef void finish_rows(Table job, Cell* tables, int64_t group) noexcept nogil:
@@ -227,7 +211,8 @@ cdef void finish_rows(Table job, Cell* tables, int64_t group) noexcept nogil:
 @cython.final
 cdef class Sorting(Counting):
     # An entry's key is its cell, negated for a sort that puts the highest first. Its index is a Count.
-    cdef cnp.ndarray memory, slots_memory
+    cdef cnp.ndarray memory
+    cdef int64_t n_before, stride
     cdef Entry* entries
     cdef int width_bits, group_bits  # a cell's first is cell >> width_bits, and its group cell >> group_bits
     cdef int64_t starts[MAX_GROUPS + 1]  # of each group's entries
@@ -238,12 +223,16 @@ cdef class Sorting(Counting):
         self.width_bits = bit_length(self.pairs.n_second)
         self.pairs.width, self.group_bits = 1LL << self.width_bits, self.width_bits + shift
         self.n_groups = ((self.pairs.n_first - 1) >> shift) + 1
-        self.slots_memory = np.zeros((self.n_workers, self.n_groups + 16), np.int64)
+        # Most rows are right, and a table takes those quicker than the sort.
+        self.pairs.diagonal_apart = not self.weights and self.pairs.n_first * self.n_workers <= 2 * self.n_rows
+        self.n_before = 1 + self.pairs.n_first * self.pairs.diagonal_apart
+        self.stride = round_up(self.n_before + self.n_groups, 32) + 32
+        self.tables = new_words(self.n_workers * self.stride // 2)
         return 0
 
-    cdef int64_t* slots(self, int64_t share) noexcept nogil:
-        """By group, from -1 for the rows that are not kept: a number of rows, and then where the next one goes."""
-        return <int64_t*>cnp.PyArray_GETPTR2(self.slots_memory, share, 1)
+    cdef uint32_t* slots(self, int64_t share) noexcept nogil:
+        """By group: a number of rows, and then where the next one goes. Negative cells are counted before them."""
+        return <uint32_t*>cnp.PyArray_DATA(self.tables) + share * self.stride + self.n_before
 
     cdef int64_t gather(self) except -1:
         cdef int64_t group, share, size, largest = 0, total = 0
@@ -252,89 +241,88 @@ cdef class Sorting(Counting):
                 size, self.slots(share)[group] = self.slots(share)[group], total
                 total += size
             self.starts[group + 1], largest = total, max(largest, total - self.starts[group])
-        self.memory = new_words(2 * total)
+        self.memory = new_words(2 * total + 2)
         self.entries = <Entry*>cnp.PyArray_DATA(self.memory)
         self.run_phase(SCATTER, self.n_workers, 0)
-        return largest * sizeof(Entry)
+        return max(largest, (self.pairs.diagonal_apart << (self.group_bits - self.width_bits)) + 1) * sizeof(Entry)
 
-    cdef void take(self, const int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
-        cdef int64_t* slots = self.slots(share)
+    cdef void take(self, int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
+        cdef uint32_t* slots = self.slots(share)
         cdef const int64_t* weights = <int64_t*>self.weights
-        cdef Entry* entries = self.entries
-        cdef int64_t i, slot, group_bits = self.group_bits
+        cdef int64_t i, n_listed = 0, group_bits = self.group_bits
+        cdef int64_t listed[BLOCK]
+        cdef int64_t targets[BLOCK]
         if self.phase == READ:
             for i in range(n):
-                slots[cells[i] >> group_bits] += 1
+                cells[i] >>= group_bits & ~(cells[i] >> 63)
+            count_cells(slots, cells, n, 0)
             return
-        cdef int64_t targets[BLOCK]
         for i in range(n):
-            targets[i] = slot = slots[cells[i] >> group_bits]
-            slots[cells[i] >> group_bits] = slot + 1
-        for i in range(n):
-            if cells[i] >= 0:
-                entries[targets[i]] = Entry(-cells[i], weights[first_row + i] if weights else 1)
+            listed[n_listed] = i
+            n_listed += cells[i] >= 0
+        for i in range(n_listed):
+            targets[i] = slots[cells[listed[i]] >> group_bits]
+            slots[cells[listed[i]] >> group_bits] += 1
+        for i in range(n_listed):
+            self.entries[targets[i]] = Entry(-cells[listed[i]], weights[first_row + listed[i]] if weights else 1)
 
     cdef void finish_group(self, int64_t group, char* scratch) noexcept nogil:
         cdef Entry* entries = self.entries + self.starts[group]
         cdef int64_t n = self.starts[group + 1] - self.starts[group]
-        if self.phase == WRITE:
-            self.write(entries, self.ends[group], self.ends[group + 1])
+        if self.phase == REDUCE:
+            sort_entries(entries, n, <Entry*>scratch)
+            n = join_equal(entries, n, self.weights != NULL)
+            self.ends[group + 1] = n + self.list_diagonal(group, <Entry*>scratch)
             return
-        if n >> (self.group_bits - self.width_bits):
-            n = self.fold_diagonal(entries, n, group, <int64_t*>scratch)
-        sort_entries(entries, n, <Entry*>scratch)
-        self.ends[group + 1] = join_equal(entries, n, self.weights != NULL)
+        cdef const Entry* diagonal = <Entry*>scratch
+        cdef int64_t n_diagonal = self.list_diagonal(group, <Entry*>scratch), slot, start = self.ends[group]
+        cdef const Entry* end = entries + self.ends[group + 1] - start - n_diagonal
+        cdef int64_t width_bits = self.width_bits, last_column = self.pairs.width - 1, is_other, key
+        cdef int32_t* firsts = self.firsts
+        cdef int32_t* seconds = self.seconds
+        cdef Count* counts = self.counts
+        for slot in range(start, self.ends[group + 1]):
+            is_other = (entries < end) & (entries.key > diagonal.key)
+            key = (entries.key & -is_other) | (diagonal.key & (is_other - 1))
+            counts[slot].rows = (entries.index & -is_other) | (diagonal.index & (is_other - 1))
+            firsts[slot], seconds[slot] = -key >> width_bits, (-key & last_column) - 1
+            entries, diagonal = entries + is_other, diagonal + 1 - is_other
 
-    cdef int64_t fold_diagonal(self, Entry* entries, int64_t n, int64_t group, int64_t* sums) noexcept nogil:
-        """Most rows are right, and a table takes those quicker than the sort. Returns how many entries are left."""
-        cdef int64_t i, first, n_left = 0, width_bits = self.width_bits
-        cdef int64_t n_firsts = 1LL << (self.group_bits - width_bits), lowest = group * n_firsts
-        cdef bint weighted = self.weights != NULL
-        memset(sums, 0, n_firsts * sizeof(int64_t))
-        for i in range(0, n & -4, 4):
-            n_left += fold(entries + i, 4, entries + n_left, sums - lowest, width_bits, weighted)
-        n_left += fold(entries + (n & -4), n % 4, entries + n_left, sums - lowest, width_bits, weighted)
-        for first in range(lowest, lowest + n_firsts):
-            if sums[first - lowest]:
-                entries[n_left] = Entry(-((first << width_bits) + first + 1), sums[first - lowest])
-                n_left += 1
-        return n_left
+    cdef int64_t list_diagonal(self, int64_t group, Entry* listed) noexcept nogil:
+        """Lists the group's part of a diagonal that was kept apart, then a key below all. Returns its length."""
+        cdef int64_t first, share, count, n = 0, shift = self.group_bits - self.width_bits, width = self.pairs.width
+        cdef const uint32_t* counts = self.slots(0) - 2
+        for first in range(group << shift, min((group + 1) << shift, self.n_before - 1)):
+            count = 0
+            for share in range(self.n_workers):
+                count += counts[share * self.stride - first]
+            listed[n] = Entry(-(first * width + first + 1), count)
+            n += count != 0
+        listed[n].key = INT64_MIN
+        return n
 
-    cdef void write(self, const Entry* entries, int64_t start, int64_t end) noexcept nogil:
-        cdef int32_t* firsts = self.firsts + start
-        cdef int32_t* seconds = self.seconds + start
-        cdef Count* counts = self.counts + start
-        cdef int64_t i, width_bits = self.width_bits, last_column = self.pairs.width - 1
-        for i in range(end - start):
-            firsts[i], seconds[i] = -entries[i].key >> width_bits, (-entries[i].key & last_column) - 1
-            counts[i].rows = entries[i].index
+
+cdef inline void count_cells(uint32_t* counts, const int64_t* cells, int64_t n, int64_t copy) noexcept nogil:
+    """Four at a time, so that their counts are fetched together; each in its own `copy` of the table."""
+    cdef int64_t i, a, b, c, d
+    for i in range(0, n - 3, 4):
+        a, b, c, d = cells[i], cells[i + 1] + copy, cells[i + 2] + 2 * copy, cells[i + 3] + 3 * copy
+        counts[a] += 1
+        counts[b] += 1
+        counts[c] += 1
+        counts[d] += 1
+    for i in range(n & -4, n):
+        counts[cells[i]] += 1
 
 
 cdef inline int64_t added(int64_t one, int64_t other, bint weighted) noexcept nogil:
     """The sum of two Counts."""
     cdef Count total, term
-    total.rows, term.rows = one, other
     if not weighted:
         return one + other
+    total.rows, term.rows = one, other
     total.weight += term.weight
     return total.rows
-
-
-cdef inline int64_t fold(
-    const Entry* entries, int64_t n, Entry* rest, int64_t* sums, int width_bits, bint weighted
-) noexcept nogil:
-    """Adds a few entries to `sums` if they are on the diagonal, and else to `rest`. Returns how many went there."""
-    cdef Entry held[4]
-    cdef int64_t i, first, is_right, n_rest = 0
-    for i in range(n):
-        held[i] = entries[i]
-    for i in range(n):
-        first = -held[i].key >> width_bits
-        is_right = -held[i].key == (first << width_bits) + first + 1
-        sums[first] = added(sums[first], held[i].index & -is_right, weighted)
-        rest[n_rest] = held[i]
-        n_rest += 1 - is_right
-    return n_rest
 
 
 cdef int64_t join_equal(Entry* entries, int64_t n, bint weighted) noexcept nogil:

@@ -4,6 +4,7 @@ cimport numpy as cnp
 from cpython.mem cimport PyMem_RawFree
 from libc.math cimport NAN, exp
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -37,7 +38,9 @@ cdef class Sink:
         """`sums` with a row for each worker."""
         if n_workers <= len(sums):
             return sums
-        return np.concatenate([sums, np.zeros((n_workers - len(sums), sums.shape[1]))])
+        cdef cnp.ndarray wider = np.zeros((n_workers, sums.shape[1]))
+        memcpy(cnp.PyArray_DATA(wider), cnp.PyArray_DATA(sums), cnp.PyArray_NBYTES(sums))
+        return wider
 
     cdef void take(self, const Verdicts* verdicts, int worker) noexcept nogil:
         pass
