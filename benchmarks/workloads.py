@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import tracemalloc
 
 import ml_dtypes
 import numpy as np
@@ -98,3 +99,12 @@ METRIC_CASES = [
     (50_000, 1000, "Fortran order"),
     (2 * MILLION, 10, "float32"),
 ]
+
+
+def peak_megabytes(call):
+    """The most that `call` allocates at once through Python, NumPy and the kernel."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6

@@ -65,3 +65,28 @@ def calibration_errors(confidence, is_right, weights, n_bins):
     bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence)
     weight, excess = np.bincount(bins, weights), np.abs(np.bincount(bins, weights * (confidence - is_right)))
     return excess.sum() / weight.sum(), (excess[weight > 0] / weight[weight > 0]).max()
+
+
+def ranking_figures(best, truth, k, weights):
+    """Precision, recall, nDCG and hit rate at k, for rows of best-first columns in which -1 is empty."""
+    k, n_true = min(k, truth.shape[1]), truth.sum(axis=1)
+    found = (np.take_along_axis(truth, best, axis=1) & (best >= 0))[n_true > 0, :k]
+    n_true, gains = n_true[n_true > 0], 1 / np.log2(np.arange(k) + 2)
+    ideal = np.cumsum(gains)[np.minimum(n_true, k) - 1]
+    by_row = (
+        found.sum(axis=1) / k,
+        found.sum(axis=1) / n_true,
+        found @ gains[: found.shape[1]] / ideal,
+        found.any(axis=1),
+    )
+    return [np.average(values, weights=weights[truth.any(axis=1)]) for values in by_row]
+
+
+def average_precision(scores, truth, weights, stored):
+    """For one label. NaN is below every number, and what is not stored is never retrieved."""
+    level = np.unique(comparable(scores), return_inverse=True)[1]
+    level[np.isnan(comparable(scores))] = -1
+    steps = np.flatnonzero(truth & stored & (weights > 0))
+    retrieved = (level >= level[steps, None]) & stored
+    total = weights @ truth
+    return weights[steps] @ ((retrieved @ (weights * truth)) / (retrieved @ weights)) / total if total else np.nan

@@ -8,6 +8,8 @@ from toprank._evaluation.evaluator import Evaluator, evaluate, evaluate_predicti
 from toprank._evaluation.outcomes import Averages, PerClass
 from toprank._evaluation.report import Confused, NearMiss, Report, WorstClass
 from toprank._inputs.errors import RowError
+from toprank._multilabel.evaluator import MultilabelEvaluator, evaluate_multilabel
+from toprank._multilabel.report import MultilabelReport
 from toprank._selection import TopK, top_k
 
 __all__ = [
@@ -17,6 +19,8 @@ __all__ = [
     "Comparison",
     "Confused",
     "Evaluator",
+    "MultilabelEvaluator",
+    "MultilabelReport",
     "NearMiss",
     "PerClass",
     "Report",
@@ -27,6 +31,7 @@ __all__ = [
     "build_info",
     "compare",
     "evaluate",
+    "evaluate_multilabel",
     "evaluate_predictions",
     "label_ranks",
     "top_k",

@@ -23,7 +23,7 @@ class lazy(Generic[T]):
         return cast(T, read_only(instance.__dict__[self.key]))
 
 
-def read_only(value: Any) -> Any:
+def read_only(value: T) -> T:
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
-    return {key: read_only(item) for key, item in value.items()} if isinstance(value, dict) else value
+    return cast(T, {key: read_only(item) for key, item in value.items()}) if isinstance(value, dict) else value

@@ -19,6 +19,11 @@ def ratio(part: Array, whole: Array) -> Array:
         return np.divide(part, whole)
 
 
+def without_residue(difference: Array, size: Array | float) -> Array:
+    """Weights that cancel leave a rounding error, which a ratio could blow up."""
+    return difference if difference.dtype.kind == "i" else np.where(difference > size * 1e-13, difference, 0)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcomes:
     """Arrays with an entry for each class. 0/0 is NaN."""
@@ -38,9 +43,7 @@ class Outcomes:
 
     @lazy
     def tn(self) -> Array:
-        remainder = self.total - self.support - self.fp
-        # Weights that cancel leave a rounding error, which a ratio could blow up.
-        return remainder if remainder.dtype.kind == "i" else np.where(remainder > self.total * 1e-13, remainder, 0)
+        return without_residue(self.total - self.support - self.fp, self.total)
 
     @lazy
     def precision(self) -> Array:
@@ -135,6 +138,10 @@ def weighted_sum(rates: Array, weights: Array) -> float:
 
 def each_that_occurs(outcomes: Outcomes) -> Array:
     return outcomes.support + outcomes.fp > 0
+
+
+def each_alike(outcomes: Outcomes) -> Array:
+    return np.ones(len(outcomes.tp))
 
 
 def by_support(outcomes: Outcomes) -> Array:

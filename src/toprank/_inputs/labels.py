@@ -42,7 +42,7 @@ class LabelReader:
         if labels.dtype.kind == "u":
             return np.minimum(labels, n_classes, dtype=np.uint64).view(np.int64)
         if labels.dtype.hasobject:
-            labels = np.array([label if isinstance(plain(label), int | float) else np.nan for label in labels], float)
+            labels = numbers_or_nan(labels)
         if not np.can_cast(labels.dtype, np.float64):
             return np.full(len(labels), UNKNOWN)
         if not holds_integers_up_to(labels.dtype, n_classes - 1):
@@ -88,6 +88,11 @@ class Truth:
             f"{self.reader.why_unknown(label, self.n_classes)}{hint}. To drop such rows, use ignore_index or where"
         )
         return RowError("y_true", row_index(row, self.row_shape), problem)
+
+
+def numbers_or_nan(objects: Array) -> Array:
+    numbers = (one if type(one) is int else plain(one) for one in objects.tolist())
+    return np.array([one if isinstance(one, (int, float)) and abs(one) <= 2**53 else np.nan for one in numbers], float)
 
 
 def plain(value: Any) -> Any:

@@ -20,14 +20,19 @@ def read_as_floats(scores: Scores) -> None:
     scores.whole, scores.dtype = None, np.dtype(np.float64)
 
 
+def is_improbable(scores: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.asarray((scores < np.float64(-PROBABILITY_SLACK)) | (scores > np.float64(1 + PROBABILITY_SLACK)))
+
+
+def range_problem(score: float) -> str:
+    return f"is {score:.6g}, but score_type says probabilities, from 0 to 1; {_CURE}"
+
+
 def range_error(scores: Scores, keep: Array | None) -> RowError | None:
     """Names the first score that cannot be a probability."""
-    low, high = np.float64(-PROBABILITY_SLACK), np.float64(1 + PROBABILITY_SLACK)
-    found = scores.find(lambda block: (block < low) | (block > high), keep)
-    if found is None:
-        return None
-    problem = f"is {found[2]:.6g}, but score_type says probabilities, from 0 to 1; {_CURE}"
-    return RowError(scores.name, row_index(found[0], scores.shape[:-1]), problem, found[1])
+    found = scores.find(is_improbable, keep)
+    return found and RowError(scores.name, row_index(found[0], scores.shape[:-1]), range_problem(found[2]), found[1])
 
 
 def probability_error(scores: Scores, row: int, total: float) -> RowError:

@@ -13,6 +13,7 @@ from toprank._inputs.libraries import Array, chunk_shape, needs_blocks, read_blo
 from toprank._inputs.options import Integer, check_integer
 
 BLOCK_BYTES = 1 << 23
+NAN_PROBLEM = "is NaN, which usually means a broken model; to rank NaN after every number, pass nan_policy='last'"
 _READ_IN_PLACE = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
 
 
@@ -82,6 +83,12 @@ class Scores:
             whole[block.rows][..., block.first_column :][..., : block.scores.shape[-1]] = block.scores
         return whole
 
+    def row_numbers(self, block: Block) -> Array:
+        numbers = np.zeros(1, np.int64)
+        for cut, length in zip(block.rows, self.shape, strict=False):
+            numbers = (numbers[:, None] * length + np.arange(cut.start, cut.stop)).reshape(-1)
+        return numbers
+
     def _row_number(self, index: Any) -> int:
         return int(np.ravel_multi_index((0, *index), (1, *self.shape[:-1])))
 
@@ -103,11 +110,10 @@ class Scores:
         return first
 
     def nan_error(self, keep: Array | None = None, first_column: int = 0) -> ValueError:
-        problem = "is NaN, which usually means a broken model; to rank NaN after every number, pass nan_policy='last'"
         found = self.find(np.isnan, keep)
         if found is None:
             return ValueError(f"{self.name} held a NaN, and changed while it was being read")
-        return RowError(self.name, row_index(found[0], self.shape[:-1]), problem, first_column + found[1])
+        return RowError(self.name, row_index(found[0], self.shape[:-1]), NAN_PROBLEM, first_column + found[1])
 
 
 def numbers_in(array: Array, name: str) -> Array:

@@ -4,6 +4,7 @@ cimport cython
 
 import numpy as np
 
+from toprank._kernel.memory cimport new_words
 from toprank._kernel.scan cimport DROPPED, Verdicts
 from toprank._kernel.simd cimport WANT_PREDICTION, WANT_SOFTMAX, WANT_SUM, Standings, round_up
 
@@ -59,7 +60,7 @@ cdef class Grades(Sink):
     def __init__(self, Ladder ladder, int64_t n_rows, cnp.ndarray weights, int64_t n_bins, str score_type):
         self.ladder, self.weights, self.n_bins = ladder, weights, n_bins
         self.weight = NULL if weights is None else <double*>cnp.PyArray_DATA(weights)
-        self.predicted, self.near = np.empty(n_rows, np.int64), np.empty(n_rows, np.int64)
+        self.predicted, self.near = new_words(n_rows), new_words(n_rows)
         self.predicted_at = <int64_t*>cnp.PyArray_DATA(self.predicted)
         self.near_at = <int64_t*>cnp.PyArray_DATA(self.near)
         self.wanted = WANT_PREDICTION if score_type is None else WANT_SOFTMAX if score_type == "logits" else WANT_SUM

@@ -7,6 +7,7 @@ from libc.string cimport memset
 
 import numpy as np
 
+from toprank._kernel.memory cimport new_words
 from toprank._kernel.simd cimport INT64, Census, Entry, Loops, Pairs, bit_length, format_numbered, round_up
 from toprank._kernel.sort cimport sort_entries
 from toprank._kernel.threads cimport Job, count_workers
@@ -17,7 +18,6 @@ MAX_ROWS = 1 << 24  # in one call: it bounds the scratch memory and the wait for
 
 cdef enum:
     BLOCK = 64
-    HUGE_PAGE = 1 << 21
     MAX_CELLS = 1 << 22  # in all workers' tables together
     CELLS_PER_ROW = 4  # a row costs a sort about as much as four cells cost a table
     MAX_COPIED_CELLS = 256  # a table this small is kept four times, so that a row need not wait for the last
@@ -51,14 +51,6 @@ def count_pairs(
     job.n_workers = count_workers(n_rows * (TABLE_COST if n_tables else SORT_COST), n_threads)
     job.n_workers = min(job.n_workers, n_tables or MAX_GROUPS)
     return job.count()
-
-
-cdef cnp.ndarray new_words(cnp.npy_intp length):
-    """An int64 array. A large one lies on huge pages alone: small ones at its ends can cost as much as the counting."""
-    if length < HUGE_PAGE // 8:
-        return cnp.PyArray_EMPTY(1, &length, cnp.NPY_INT64, False)
-    cdef cnp.ndarray memory = np.empty(length + 2 * HUGE_PAGE // 8, np.int64)
-    return memory[-<size_t>cnp.PyArray_DATA(memory) % <size_t>HUGE_PAGE // 8:][:length]
 
 
 ctypedef union Count:

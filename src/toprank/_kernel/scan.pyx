@@ -1,7 +1,6 @@
 """One read of a matrix that finds where each row's label stands, and hands that to a sink."""
 
 cimport numpy as cnp
-from cpython.mem cimport PyMem_RawFree
 from libc.math cimport NAN, exp
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
@@ -9,8 +8,9 @@ from libc.string cimport memcpy
 import numpy as np
 
 from toprank._kernel.matrix cimport Matrix
+from toprank._kernel.memory cimport new_words
 from toprank._kernel.simd cimport MAX_VECTOR_BYTES, WANT_RANK, WANT_SOFTMAX, WANT_SUM, Loops, Tile, ceil_div, round_up
-from toprank._kernel.threads cimport Job, allocate, count_workers
+from toprank._kernel.threads cimport Job, count_workers
 
 cnp.import_array()
 
@@ -67,7 +67,8 @@ def scan_blocks(blocks, tuple shape, cnp.ndarray label_scores, labels, keep, Sin
     job.start(shape[len(shape) - 1], labels, keep, sink)
     if label_scores is not None:
         job.label_scores = cnp.PyArray_BYTES(label_scores)
-        job.so_far = standings_in(<char*>allocate(N_FIELDS * len(labels) * sizeof(int64_t)), len(labels))
+        memory = new_words(N_FIELDS * len(labels))
+        job.so_far = standings_in(cnp.PyArray_BYTES(memory), len(labels))
     for job.first_row, job.first_column, block in blocks:
         job.scan(block, shape, n_threads)
     return job.saw_bad_label, job.saw_nan
@@ -94,9 +95,6 @@ cdef class Scan(Job):
     # Where rows are split between blocks:
     cdef const char* label_scores
     cdef Standings so_far
-
-    def __dealloc__(self):
-        PyMem_RawFree(self.so_far.label)
 
     cdef void start(self, int64_t n_classes, cnp.ndarray labels, cnp.ndarray keep, Sink sink) noexcept:
         self.n_classes, self.sink = n_classes, sink
@@ -126,13 +124,11 @@ cdef class Scan(Job):
         cdef int64_t n_units = matrix.n_tiles * matrix.n_parts, tile
         cdef int64_t counters_bytes = ceil_div(self.capacity, loops.n_row_lanes) * N_COUNTERS * MAX_VECTOR_BYTES
         cdef int64_t scratch_bytes = matrix.stage_bytes + 2 * self.standings_bytes + counters_bytes
-        self.parts = <char*>allocate(n_units * self.standings_bytes) if matrix.n_parts > 1 else NULL
-        try:
-            self.run_all(n_units, cost, matrix.n_workers, scratch_bytes)
-            for tile in range(matrix.n_tiles if self.parts else 0):
-                self.join_parts(tile)
-        finally:
-            PyMem_RawFree(self.parts)
+        parts = new_words(n_units * N_FIELDS * self.capacity) if matrix.n_parts > 1 else None
+        self.parts = NULL if parts is None else cnp.PyArray_BYTES(parts)
+        self.run_all(n_units, cost, matrix.n_workers, scratch_bytes)
+        for tile in range(matrix.n_tiles if self.parts else 0):
+            self.join_parts(tile)
         return 0
 
     cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:

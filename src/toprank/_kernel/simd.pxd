@@ -70,6 +70,10 @@ cdef extern from "loops.h" nogil:
         void (*label_keys)(const Tile*, const Standings*) noexcept nogil
         void (*rank_along)(const Tile*, int, const int64_t*, const Standings*) noexcept nogil
         void (*rank_across)(const Tile*, int, char*, const Standings*) noexcept nogil
+
+        int64_t (*plant)(const Entry*, int64_t, char*) noexcept nogil
+        void (*climb)(const Row*, const char*, int64_t, const double*, double*) noexcept nogil
+
         void (*weigh)(const Tile*, int, bool, const Standings*) noexcept nogil
         void (*decode)(const int64_t*, int64_t, double*) noexcept nogil
         void (*appraise)(const Standings*, int64_t, int) noexcept nogil

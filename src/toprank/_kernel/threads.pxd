@@ -2,7 +2,6 @@ from libc.stdint cimport int64_t
 
 
 cdef int count_workers(double cost, int n_threads) except -1
-cdef void* allocate(int64_t n_bytes) except NULL
 
 
 cdef class Job:

@@ -3,8 +3,8 @@
 A cost is a number of bytes: as many as one core could read from memory in the time that the work takes.
 """
 
+cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.mem cimport PyMem_RawFree, PyMem_RawMalloc
 from cython.parallel cimport prange
 from libc.math cimport ceil
 
@@ -12,7 +12,10 @@ import os
 
 from toprank._kernel.process import cpu_quota, is_forked_child
 
+from toprank._kernel.memory cimport new_words
 from toprank._kernel.simd cimport round_up
+
+cnp.import_array()
 
 
 cdef extern from *:
@@ -64,14 +67,6 @@ cdef int count_workers(double cost, int n_threads) except -1:
     return <int>min(<double>n_threads, cost / <double>MIN_WORKER_COST)
 
 
-cdef void* allocate(int64_t n_bytes) except NULL:
-    """Memory for PyMem_RawFree to release."""
-    cdef void* memory = PyMem_RawMalloc(n_bytes)
-    if memory == NULL:
-        raise MemoryError(f"cannot allocate {n_bytes:,} bytes of scratch memory")
-    return memory
-
-
 cdef class Job:
     """Work that comes in independent units of about equal cost."""
 
@@ -85,20 +80,18 @@ cdef class Job:
         cdef int64_t share = max(1, <int64_t>ceil(n_units / <double>(max(n_rounds, 1) * n_workers)))
         cdef int64_t stride = round_up(scratch_bytes, PAGE), first = 0, unit
         cdef int worker
-        cdef void* memory = allocate(n_workers * stride + PAGE)
-        cdef char* scratch = <char*>memory + -<size_t>memory % <size_t>PAGE
-        try:
-            while first < n_units:
-                if n_workers == 1:
-                    with nogil:
-                        for unit in range(first, min(first + share, n_units)):
-                            self.run(unit, 0, scratch)
-                else:
-                    for worker in prange(n_workers, nogil=True, num_threads=n_workers, schedule="static"):
-                        for unit in range(first + worker * share, min(first + (worker + 1) * share, n_units)):
-                            self.run(unit, worker, scratch + worker * stride)
-                first += n_workers * share
-                PyErr_CheckSignals()
-        finally:
-            PyMem_RawFree(memory)
+        cdef cnp.ndarray memory = new_words((n_workers * stride + PAGE) // 8) if stride else None
+        cdef char* scratch = cnp.PyArray_BYTES(memory) if stride else NULL
+        scratch += -<size_t>scratch % <size_t>PAGE
+        while first < n_units:
+            if n_workers == 1:
+                with nogil:
+                    for unit in range(first, min(first + share, n_units)):
+                        self.run(unit, 0, scratch)
+            else:
+                for worker in prange(n_workers, nogil=True, num_threads=n_workers, schedule="static"):
+                    for unit in range(first + worker * share, min(first + (worker + 1) * share, n_units)):
+                        self.run(unit, worker, scratch + worker * stride)
+            first += n_workers * share
+            PyErr_CheckSignals()
         return 0

@@ -5,6 +5,7 @@
 #include "masses.hpp"
 #include "ranks.hpp"
 #include "sieve.hpp"
+#include "steps.hpp"
 
 namespace {
 
@@ -28,6 +29,8 @@ template <class F> constexpr Loops loops_for(int key_format) {
     loops.label_keys = label_keys<F>;
     loops.rank_along = rank_along<F>;
     loops.rank_across = rank_across<F>;
+    loops.plant = plant<Key>;
+    loops.climb = climb<F>;
     loops.copy_lines = copy_lines<Key>;
     if constexpr (F::HAS_NAN) loops.weigh = weigh<F>, loops.decode = decode<F>, loops.appraise = appraise<F>;
     if constexpr (std::is_same_v<F, Integer<int64_t>>) loops.cells_of = cells_of;

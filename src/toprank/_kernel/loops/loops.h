@@ -85,6 +85,9 @@ typedef struct Loops {
     void (*label_keys)(const Tile *, const Standings *);
     void (*rank_along)(const Tile *, int wanted, const int64_t *to_beat, const Standings *);
     void (*rank_across)(const Tile *, int wanted, char *scratch, const Standings *);
+    int64_t (*plant)(const Entry *steps, int64_t n, char *tree);
+    void (*climb)(const Row *, const char *tree, int64_t n, const double *weights, double *sums);
+
     /* For floats alone. */
     void (*weigh)(const Tile *, int wanted, bool across, const Standings *);
     void (*decode)(const int64_t *keys, int64_t n, double *values);

@@ -157,6 +157,21 @@ template <class V> INLINE uint64_t lanes_above(V a, V b) {
 #endif
 }
 
+// How many of a cache line's keys are above one.
+template <class Key> INLINE int count_above(const char *line, Key key) {
+    using V = Vector<Key>;
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+    if constexpr (sizeof(Key) > 1) {
+        const __m256i both = _mm256_packs_epi16(__m256i(load<V>(line) > key), __m256i(load<V>(line + 32) > key));
+        return unsigned(__builtin_popcount(_mm256_movemask_epi8(both))) / (sizeof(Key) / 2);
+    }
+#endif
+    uint64_t above = 0;
+    for (int offset = 0; offset < CACHE_LINE; offset += VECTOR_BYTES)
+        above = above << LANES<Key> % 64 | lanes_above(load<V>(line + offset), splat<V>(key));
+    return __builtin_popcountll(above);
+}
+
 template <class V> INLINE uint64_t lanes_reaching(V a, V b) {
     return lanes_above(b, a) ^ (~uint64_t(0) >> (64 - WIDTH<V>));
 }

@@ -1,0 +1,1 @@
+"""Evaluation where a row has any number of true labels."""

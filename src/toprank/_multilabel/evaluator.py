@@ -1,0 +1,69 @@
+"""The streaming multi-label evaluator, and the one-call function that adds average precision."""
+
+from typing import Any
+
+from toprank._evaluation.accumulator import Accumulator
+from toprank._inputs.label_sets import GivenLabels
+from toprank._inputs.options import Integer, Ks, NanPolicy
+from toprank._inputs.settings import ScoreType, read_settings
+from toprank._multilabel.counting import MultilabelCounts, count_predictions, count_scores
+from toprank._multilabel.report import MultilabelReport
+
+
+class MultilabelEvaluator(Accumulator[MultilabelCounts]):
+    """Evaluates a multi-label classifier, a batch at a time: all that `evaluate_multilabel` does but average precision.
+
+    `y_true` is a 0/1 matrix, dense or sparse, or a set of labels for each row. `threshold` or `score_type`
+    turns on the per-label figures.
+
+    >>> evaluator = MultilabelEvaluator(k=2, n_classes=9)
+    >>> evaluator.update_predictions(y_pred=[[4, 7], [1, 2]], y_true=[{4, 7, 8}, {2}])
+    >>> evaluator.report().precision_at
+    {2: 0.75}
+    """
+
+    def __init__(
+        self,
+        k: Ks = (1, 3, 5),
+        *,
+        score_type: ScoreType = None,
+        threshold: float | None = None,
+        n_classes: Integer | None = None,
+        class_names: Any = None,
+        axis: Integer = -1,
+        classes: Any = None,
+        nan_policy: NanPolicy = "raise",
+        n_threads: Integer | None = None,
+    ) -> None:
+        naming = {"n_classes": n_classes, "class_names": class_names, "classes": classes}
+        reading = {"score_type": score_type, "threshold": threshold, "axis": axis, "nan_policy": nan_policy}
+        options: dict[str, Any] = naming | reading
+        super().__init__(read_settings(k, n_threads=n_threads, **options))
+
+    def update(self, scores: Any, y_true: Any, *, where: Any = None, sample_weight: Any = None) -> None:
+        """Adds a batch of scores, dense or sparse. A label whose score is not stored was not retrieved."""
+        self._add(count_scores(self._settings, scores, y_true, where, sample_weight, with_precision=False)[0])
+
+    def update_predictions(self, *, y_pred: Any, y_true: Any, where: Any = None, sample_weight: Any = None) -> None:
+        """Adds a batch of predicted classes, best first, with -1 for an empty place."""
+        given = GivenLabels(y_true, self._settings.axis)
+        n_classes = given.n_classes or self._known_n_classes()
+        self._add(count_predictions(self._settings, n_classes, y_pred, given, where, sample_weight))
+
+    def report(self) -> MultilabelReport:
+        """A snapshot of the rows so far, which later updates do not change."""
+        return MultilabelReport(self._settings, self._snapshot(), None)
+
+
+def evaluate_multilabel(
+    scores: Any, y_true: Any, k: Ks = (1, 3, 5), *, where: Any = None, sample_weight: Any = None, **options: Any
+) -> MultilabelReport:
+    """The report on one array of scores, with exact average precision. The options are `MultilabelEvaluator`'s.
+
+    >>> evaluate_multilabel([[0.9, 0.1], [0.7, 0.8], [0.4, 0.3]], [{0}, {1}, {0}]).average_precision.round(3)
+    array([0.833, 1.   ])
+    """
+    settings = MultilabelEvaluator(k, **options)._settings
+    return MultilabelReport(
+        settings, *count_scores(settings, scores, y_true, where, sample_weight, with_precision=True)
+    )
