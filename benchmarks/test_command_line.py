@@ -1,0 +1,61 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from workloads import make_scores
+
+PLAIN_READ = """
+import numpy, sys
+buffer = bytearray(1 << 23)
+with open(sys.argv[1], "rb", buffering=0) as file:
+    while file.readinto(buffer):
+        pass
+"""
+NUMPY_SCRIPT = """
+import numpy as np, sys
+scores, labels = np.load(sys.argv[1], mmap_mode="r"), np.load(sys.argv[2])
+step, hits = max(1, 2**21 // scores.shape[1]), 0
+for start in range(0, len(scores), step):
+    block, own = scores[start : start + step], labels[start : start + step, None]
+    hits += np.count_nonzero(np.count_nonzero(block > np.take_along_axis(block, own, 1), axis=1) < 5)
+"""
+WITH_PEAK = """
+import atexit, re
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
+from toprank.cli import main
+main()
+"""
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("n_classes", [1000, 1_000_000])
+def test_a_large_file(race, tmp_path, n_classes):
+    """`toprank eval` on a 4 GB .npy in the page cache, start-up included"""
+    scores, labels, n_rows = tmp_path / "scores.npy", tmp_path / "labels.npy", 10**9 // n_classes
+    block = make_scores(n_rows // 100, n_classes)
+    with scores.open("wb") as file:
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f4", "fortran_order": False, "shape": (n_rows, n_classes)}
+        )
+        for _ in range(100):
+            block.tofile(file)
+    np.save(labels, np.random.default_rng(0).integers(0, n_classes, n_rows))
+    peers = {
+        "a plain read": lambda: python("-c", PLAIN_READ, scores),
+        "a NumPy script": lambda: python("-c", NUMPY_SCRIPT, scores, labels),
+    }
+    arguments = "eval", scores, "--labels", labels, "--score-type", "logits"
+    try:
+        peak = int(python("-c", WITH_PEAK, *arguments).split()[-1]) / 1000
+        race(
+            f"{n_rows:,} x {n_classes:,} logits; {peak:.0f} MB resident",
+            lambda: python("-m", "toprank", *arguments),
+            peers,
+        )
+    finally:
+        scores.unlink()

@@ -1,0 +1,3 @@
+from toprank.cli import main
+
+main()

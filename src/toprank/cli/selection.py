@@ -1,0 +1,103 @@
+"""The work of `toprank top`."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+import toprank
+from toprank.cli.evaluation import has_classes_first
+from toprank.cli.inputs import Inputs
+from toprank.cli.messages import InputError, printable
+from toprank.cli.outputs import STANDARD_OUTPUT, check_outputs, progress, writing
+from toprank.cli.shards import Shards, blaming, in_numpy
+
+Columns = dict[str, Any]  # "indices", "values" and perhaps "names", each with a row for each row of scores
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def top(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
+    inputs, output = Inputs(paths, flags), flags["output"]
+    suffix = ".csv" if output == STANDARD_OUTPUT or output.is_char_device() else output.suffix.lower()
+    check_outputs([output], inputs.paths)
+    if suffix not in (".csv", ".tsv", ".parquet", ".npz"):
+        raise InputError(f"{output}: its extension must be one of .csv, .tsv, .parquet and .npz")
+    scores = inputs.scores()
+    selections = selected(scores, inputs.naming(scores.header, None).options["class_names"], flags)
+    with writing(output) as stream:
+        if suffix == ".parquet":
+            write_parquet(selections, stream)
+        elif suffix == ".npz":
+            blocks = [*selections]
+            arrays: Columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+            np.savez(stream, **arrays)
+        else:
+            write_text(selections, stream, "\t" if suffix == ".tsv" else ",")
+
+
+def selected(scores: Shards, names: list[str] | None, flags: dict[str, Any]) -> Iterator[Columns]:
+    axis = -1 if flags["axis"] is None else flags["axis"]
+    options = {name: flags[name] for name in ("mode", "nan_policy", "n_threads") if flags[name] is not None}
+    is_one_piece = has_classes_first(scores, axis) or len(next(scores.blocks(), np.empty((0, 0))).shape) == 1
+    first_row, name_array = 0, np.array(names or [], str)
+    with progress(scores.n_rows) as bar:
+        for block in [scores.whole()] if is_one_piece else scores.blocks():
+            with blaming({"scores": scores}, first_row):
+                best = toprank.top_k(block, flags["k"], axis=axis, **options)
+            if names and len(names) != block.shape[axis]:
+                raise InputError(
+                    f"there are {len(names):,} class names, but {scores.name} has {block.shape[axis]:,} classes"
+                )
+            values, indices = (np.moveaxis(in_numpy(part), axis, -1).reshape(-1, part.shape[axis]) for part in best)
+            # Not every format or reader knows the narrow floats, or another byte order.
+            values = values.astype(
+                np.float32 if values.dtype.kind in "fV" and values.itemsize < 4 else values.dtype.newbyteorder("=")
+            )
+            yield {"indices": indices, "values": values} | ({"names": name_array[indices]} if names else {})
+            first_row += block.shape[0]
+            bar.update(block.shape[0])
+    if not first_row:
+        raise InputError(f"{scores.name}: there are no rows")
+
+
+def write_parquet(selections: Iterator[Columns], stream: IO[bytes]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def as_table(columns: Columns) -> Any:
+        lists = (pa.FixedSizeListArray.from_arrays(part.ravel(), part.shape[1]) for part in columns.values())
+        return pa.table([*lists], [*columns])
+
+    first = as_table(next(selections))
+    with pq.ParquetWriter(stream, first.schema) as writer:
+        writer.write_table(first)
+        for columns in selections:
+            writer.write_table(as_table(columns).cast(first.schema))
+
+
+def write_text(selections: Iterable[Columns], stream: IO[bytes], delimiter: str) -> None:
+    titles = {"indices": "index", "names": "name", "values": "score"}
+    for number, columns in enumerate(selections):
+        kinds, (n_rows, k) = [kind for kind in titles if kind in columns], columns["indices"].shape
+        if number == 0:
+            stream.write(
+                f"{delimiter.join(f'{titles[kind]}_{place + 1}' for place in range(k) for kind in kinds)}\n".encode()
+            )
+        for start in range(0, n_rows, step := max(1, 100_000 // k)):
+            cells = [as_cells(columns[kind][start : start + step]) for kind in kinds]
+            text = io.StringIO()
+            rows = np.stack(cells, axis=-1).reshape(len(cells[0]), -1).tolist()
+            csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+            stream.write(text.getvalue().encode())
+
+
+def as_cells(values: Any) -> Any:
+    if values.dtype.kind != "U":
+        return values.astype(str).astype(object)
+    names, places = np.unique(values, return_inverse=True)
+    # A spreadsheet would run a name that starts like a formula, and a terminal obey an escape code.
+    safe = ["'" * name.lstrip().startswith(_FORMULA_STARTS) + name for name in map(printable, names.tolist())]
+    return np.array(safe, object)[places]
