@@ -16,7 +16,7 @@ tables = {}
 def race(benchmark, request):
     """race(case, ours, peers): the best of several rounds. Taking turns spreads a noisy moment over everyone."""
 
-    def race(case, ours, peers, calls=1):
+    def race(case, ours, peers, calls=1, rounds=ROUNDS):
         best = {}
 
         def time_peers():
@@ -26,10 +26,12 @@ def race(benchmark, request):
                     best[name] = min(best.get(name, float("inf")), timeit.timeit(peer, number=calls) / calls)
             time.sleep(0.01)
 
-        benchmark.pedantic(lambda: timeit.timeit(ours, number=calls), setup=time_peers, rounds=ROUNDS)
+        benchmark.pedantic(lambda: timeit.timeit(ours, number=calls), setup=time_peers, rounds=rounds)
         benchmark.extra_info["peers"] = best
         title = request.function.__doc__
-        tables.setdefault(title, []).append((case, benchmark.stats.stats.min / calls, best))
+        tables.setdefault(title, []).append(
+            (case() if callable(case) else case, benchmark.stats.stats.min / calls, best)
+        )
 
     return race
 

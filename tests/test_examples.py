@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import toprank
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
@@ -52,3 +54,9 @@ def test_imbalanced_binary(run):
     names, printed = run("imbalanced_binary.py")
     assert "majority baseline" in printed
     assert names["report"].per_class.specificity[1] < 0.1 < 0.5 < names["wary"].per_class.specificity[1]
+
+
+def test_five_million_classes(run):
+    names, _ = run("five_million_classes.py", "--classes", 20_000)
+    whole = toprank.top_k_accuracy(names["features"] @ names["weights"].T, names["labels"], (1, 5))
+    assert names["report"].top_k_accuracy == pytest.approx(whole, abs=0.002)  # a product's rounding follows its shape

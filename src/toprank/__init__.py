@@ -10,6 +10,7 @@ from toprank._evaluation.report import Confused, NearMiss, Report, WorstClass
 from toprank._inputs.errors import RowError
 from toprank._multilabel.evaluator import MultilabelEvaluator, evaluate_multilabel
 from toprank._multilabel.report import MultilabelReport
+from toprank._running import RunningTopK
 from toprank._selection import TopK, top_k
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "PerClass",
     "Report",
     "RowError",
+    "RunningTopK",
     "TopK",
     "WorstClass",
     "__version__",

@@ -1,6 +1,6 @@
 """The best k of each row."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from toprank._inputs.libraries import Array, selection_like
 from toprank._inputs.options import Integer, Mode, NanPolicy, allows_nan, check_integer, check_threads, wants_smallest
 from toprank._inputs.scores import Scores
 from toprank._kernel.selection import select, select_again
+
+Selection: TypeAlias = tuple[Array, Array]  # values and indices, class axis last
 
 
 class TopK(NamedTuple):
@@ -54,13 +56,22 @@ def select_from(scores: Scores, k: int, smallest: bool, n_threads: int) -> tuple
     shape = (*scores.shape[:-1], k)
     values, indices, saw_nan = np.empty(shape, scores.dtype), np.empty(shape, np.int64), False
     for rows, _, first_column, block in scores.blocks():
-        *found, has_nan = select(block, min(k, block.shape[-1]), smallest, n_threads)
-        found[1] += first_column
+        best, columns, has_nan = select(block, min(k, block.shape[-1]), smallest, n_threads)
+        found = best, columns + first_column
         if first_column:
             so_far = values[rows][..., :first_column], indices[rows][..., :first_column]
-            joined = [np.concatenate(pair, axis=-1) for pair in zip(so_far, found, strict=True)]
-            found = [*select_again(joined[0], joined[1], min(k, joined[0].shape[-1]), smallest, n_threads)]
+            found = joined(so_far, found, k, smallest, n_threads)
         filled = (*rows, slice(found[0].shape[-1]))
         values[filled], indices[filled] = found
         saw_nan |= has_nan
     return values, indices, saw_nan
+
+
+def joined(one: Selection, other: Selection, k: int, smallest: bool, n_threads: int) -> Selection:
+    """The best k of two selections from different columns."""
+    values, indices = (np.concatenate(pair, axis=-1) for pair in zip(one, other, strict=True))
+    if one[1].size and other[1].size and one[1].max() > other[1].min():
+        # A tie goes to the earlier place, which must be the lower column.
+        order = indices.argsort()
+        values, indices = np.take_along_axis(values, order, -1), np.take_along_axis(indices, order, -1)
+    return select_again(values, indices, min(k, values.shape[-1]), smallest, n_threads)

@@ -124,8 +124,10 @@ STYLE = (
     ".toprank table{border-collapse:collapse;font-variant-numeric:tabular-nums;margin:0}"
     ".toprank th,.toprank td{padding:.25em .6em;border-bottom:1px solid #8883}"
     ".toprank th{border-color:#888}"
-    ".toprank .label{text-align:left;overflow-wrap:break-word;max-width:16em}"
+    ".toprank .label{text-align:left;overflow-wrap:break-word;min-width:3.2em;max-width:16em}"
     ".toprank .figure{text-align:right;white-space:nowrap}"
     ".toprank img{max-width:100%}"
+    "@media(max-width:36em){.toprank table{font-size:12px}.toprank th,.toprank td{padding:.25em .3em}"
+    ".toprank .figure{white-space:normal}}"
 )
 DOCUMENT_STYLE = "body{font:15px/1.4 system-ui,sans-serif;color:#222;max-width:66em;margin:2em auto;padding:0 1em}"

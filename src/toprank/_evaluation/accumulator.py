@@ -4,6 +4,7 @@ import threading
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from toprank._evaluation.counts import Rows
+from toprank._inputs.options import check_mergeable
 from toprank._inputs.rows import NO_ROWS
 from toprank._inputs.settings import Settings
 
@@ -28,16 +29,11 @@ class Accumulator(Generic[CountsT]):
 
     def merge(self, *others: Self) -> Self:
         """Adds the others' counts to this evaluator, and returns it. The others stay as they are."""
+        check_mergeable(self, others)
         for other in others:
-            if not isinstance(other, type(self)):
-                raise TypeError(f"merge takes other {type(self).__name__}s, one by one, not a {type(other).__name__}")
             self._settings.check_same(other._settings)
             if width := other._n_classes():
                 self._settings.check_width(width, self._n_classes())
-        if len({id(evaluator) for evaluator in (self, *others)}) <= len(others):
-            raise ValueError(
-                "cannot merge an evaluator with itself, or the same one twice: its rows would count double"
-            )
         self._add(*[counts for other in others if (counts := other._counts) is not None])
         return self
 

@@ -51,6 +51,14 @@ def check_ks(k: Any) -> tuple[int, ...]:
     return ks
 
 
+def check_mergeable(receiver: object, others: tuple[object, ...]) -> None:
+    for other in others:
+        if not isinstance(other, type(receiver)):
+            raise TypeError(f"merge takes other {type(receiver).__name__}s, one by one, not a {type(other).__name__}")
+    if len({*map(id, others), id(receiver)}) <= len(others):
+        raise ValueError("cannot merge one with itself, or the same one twice: its scores would count double")
+
+
 def check_threads(n_threads: Integer | None) -> int:
     """The kernel's thread limit, in which 0 stands for the default."""
     return 0 if n_threads is None else check_integer("n_threads", n_threads, 1, MAX_THREADS)

@@ -1,0 +1,92 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+
+import toprank
+from reports import assert_same
+from test_threads import run
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+on_dask = pytest.importorskip("toprank.integrations.dask")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def random_chunks(rng, shape):
+    """Some are empty."""
+    return tuple(
+        tuple(np.diff([0, *np.sort(rng.integers(0, length + 1, rng.integers(4))), length]).tolist()) for length in shape
+    )
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize(("shape", "axis"), [((12, 7), -1), ((7, 12), 0), ((3, 5, 4), 1), ((6,), 0)])
+def test_any_chunking(rng, shape, axis):
+    scores = rng.integers(0, 5, shape).astype(np.float64)
+    labels, weights = rng.integers(0, shape[axis], scores.max(axis).shape), rng.integers(1, 4, scores.max(axis).shape)
+    options = {"axis": axis, "score_type": "logits", "sample_weight": weights}
+    for _ in range(4):
+        lazy, lazy_labels = (da.from_array(array, random_chunks(rng, array.shape)) for array in (scores, labels))
+        assert_same(on_dask.evaluate(lazy, lazy_labels, **options), toprank.evaluate(scores, labels, **options))
+        best = on_dask.top_k(lazy, 3, axis=axis)
+        assert isinstance(best.values, da.Array)
+        assert best.indices.shape == toprank.top_k(scores, 3, axis=axis).indices.shape
+        assert np.array_equal(da.compute(*best), toprank.top_k(scores, 3, axis=axis))
+
+
+def test_binary_scores_text_labels_one_hot_rows_and_unknown_chunks(rng):
+    chances, labels = rng.random(30), rng.choice(["no", "yes"], 30).astype(object)
+    options = {"classes": ["no", "yes"], "threshold": 0.5}
+    lazy = da.from_array(chances, 7)
+    assert_same(on_dask.evaluate(lazy[lazy >= 0], labels, **options), toprank.evaluate(chances, labels, **options))
+    assert on_dask.evaluate(da.eye(9, chunks=2), da.eye(9, chunks=4)).accuracy == 1
+
+
+@pytest.mark.usefixtures("client")
+def test_an_error_names_the_row_in_the_whole_array():
+    scores, labels = np.zeros((20, 6)), np.zeros(20, int)
+    scores[13, 4] = np.nan
+    for call in (lambda lazy: on_dask.evaluate(lazy, labels), lambda lazy: on_dask.top_k(lazy, 1).values.compute()):
+        with pytest.raises(ValueError, match="row 13, column 4 is NaN"):
+            call(da.from_array(scores, (5, 3)))
+    with pytest.raises(ValueError, match="row 17 is 6"):
+        on_dask.evaluate(da.zeros((20, 6), chunks=(5, 6)), (np.arange(20) == 17) * 6)
+    with pytest.raises(ValueError, match=r"y_true has shape \(19,\)"):
+        on_dask.evaluate(da.zeros((20, 6)), labels[1:])
+
+
+def test_a_task_starts_no_threads_of_its_own():
+    script = """
+        import dask, dask.array as da, toprank.integrations.dask as on_dask
+        scores = da.from_array(np.ones((8, 1_000_000)), (4, -1))
+        with dask.config.set(scheduler="synchronous"):
+            before = n_os_threads()
+            on_dask.evaluate(scores, [0] * 8), on_dask.top_k(scores, 5).indices.compute()
+            print(n_os_threads() - before)
+    """
+    assert run(script) == "0"
+
+
+def test_the_report_is_exact_after_a_worker_is_killed(client, rng, tmp_path):
+    scores, labels, killed = rng.random((300, 50)), rng.integers(0, 50, 300), tmp_path / "killed"
+
+    def die_once(block, block_id=None):
+        if block_id[0] == 15 and not killed.exists():
+            killed.write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+        return block
+
+    lazy = da.from_array(scores, (10, 50)).map_blocks(die_once, meta=scores[:0])
+    assert_same(on_dask.evaluate(lazy, labels), toprank.evaluate(scores, labels))
+    assert int(killed.read_text()) not in client.run(os.getpid).values()
