@@ -23,6 +23,25 @@ def make_scores(n_rows, n_classes, kind="float32"):
     match kind:
         case "ascending":
             return np.sort(scores)
+        case "descending":
+            return -np.sort(scores)
+        case "constant":
+            return np.ones_like(scores)
+        case "softmax with denormals":
+            scores = np.exp(20 * (scores - scores.max(axis=1, keepdims=True)))
+            return scores / scores.sum(axis=1, keepdims=True)
+        case "half NaN":
+            return np.where(np.roll(scores, 1) > 0, scores, np.nan)
+        case "every other column":
+            return scores.repeat(2, axis=1)[:, ::2]
+        case "reversed":
+            return scores[:, ::-1]
+        case "byte-swapped":
+            return scores.astype(scores.dtype.newbyteorder())
+        case "int64" | "int32" | "uint8":
+            return (scores * 20 + 128).astype(kind)
+        case "bool":
+            return scores > 2
         case "three values":
             return scores.round().clip(-1, 1)
         case "mostly -inf":
@@ -46,15 +65,21 @@ def as_tensor(scores):
     return torch.from_numpy(scores)
 
 
+def suits_torch(scores):
+    return torch and scores.dtype.isnative and scores.dtype != bool and min(scores.strides) >= 0
+
+
 def describe(n_rows, n_classes, kind):
     return f"{n_rows:,} x {n_classes:,} {kind}"
 
 
 def by_argpartition(scores, k):
+    if k == scores.shape[-1]:
+        return np.argsort(scores)[..., ::-1]
     if k == 1:
         return scores.argmax(axis=-1)
     best = np.argpartition(scores, -k, axis=-1)[..., -k:]
-    return np.take_along_axis(best, np.argsort(-np.take_along_axis(scores, best, -1)), -1)
+    return np.take_along_axis(best, np.argsort(np.take_along_axis(scores, best, -1))[..., ::-1], -1)
 
 
 def selection_peers(scores, k):
@@ -64,10 +89,10 @@ def selection_peers(scores, k):
         peers["argpartition or argmax"] = lambda: by_argpartition(scores, k)
         if hasattr(np, "top_k"):
             peers["numpy.top_k"] = lambda: np.top_k(scores, k)
-    if torch:
+    if suits_torch(scores):
         tensor = as_tensor(scores)
         peers["torch.topk"] = lambda: tensor.topk(k)
-    if faiss and scores.dtype == np.float32 and scores.ndim == 2:
+    if faiss and scores.dtype == np.float32 and k <= 4096:
         peers["faiss.kmax"] = lambda: faiss.kmax(scores, k)
     return peers
 
@@ -79,7 +104,7 @@ def accuracy_peers(scores, labels):
         if sklearn and scores.shape[1] > 2 and np.isfinite(scores.min()):
             classes = np.arange(scores.shape[1])
             peers["scikit-learn"] = lambda: sklearn.top_k_accuracy_score(labels, scores, k=5, labels=classes)
-    if torch:
+    if suits_torch(scores):
         tensor, target = as_tensor(scores), torch.from_numpy(labels)[:, None]
         peers["torch.topk"] = lambda: tensor.topk(min(5, scores.shape[1])).indices.eq(target).sum(0)
     return peers
