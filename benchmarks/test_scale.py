@@ -33,7 +33,7 @@ def test_running_top_k(race):
             yield offset, np.matmul(features, some.T, out=buffer[:, : len(some)])
 
     def ours():
-        running = toprank.RunningTopK(5, n_threads=1)
+        running = toprank.RunningTopK(5)
         for offset, block in products():
             running.update(block, offset=offset)
 

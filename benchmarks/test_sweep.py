@@ -5,7 +5,18 @@ import pytest
 
 import toprank
 from toprank._kernel import simd
-from workloads import MILLION, accuracy_peers, as_tensor, describe, make_labels, make_scores, optional, peak_megabytes, selection_peers, torch
+from workloads import (
+    MILLION,
+    accuracy_peers,
+    as_tensor,
+    describe,
+    make_labels,
+    make_scores,
+    optional,
+    peak_megabytes,
+    selection_peers,
+    torch,
+)
 
 jax = optional("jax")
 SIZE = 20 * MILLION
@@ -13,8 +24,14 @@ WIDE, NARROW = (400, 50_000), (200_000, 100)
 DTYPES = ["float64", "float16", "bfloat16", "int64", "int32", "uint8", "bool"]
 PATTERNS = ["descending", "ascending", "constant", "three values", "mostly -inf", "softmax with denormals", "half NaN"]
 LAYOUTS = ["Fortran order", "every other column", "reversed", "byte-swapped"]
-SHAPES = [(SIZE // n, n) for n in (2, 5, 30, 300, 3000, 30_000, 10 * MILLION)] + [(1, 1000), (1, 10 * MILLION), (30, 10)]
-CASES = [(*shape, "float32") for shape in SHAPES] + [(*shape, kind) for kind in DTYPES + PATTERNS + LAYOUTS for shape in (WIDE, NARROW)]
+SHAPES = [(SIZE // n, n) for n in (2, 5, 30, 300, 3000, 30_000, 10 * MILLION)] + [
+    (1, 1000),
+    (1, 10 * MILLION),
+    (30, 10),
+]
+CASES = [(*shape, "float32") for shape in SHAPES] + [
+    (*shape, kind) for kind in DTYPES + PATTERNS + LAYOUTS for shape in (WIDE, NARROW)
+]
 
 
 @pytest.fixture
@@ -34,7 +51,12 @@ def options_for(kind):
 def test_top_5(corner, case):
     """Sweep: `top_k`"""
     scores, k = make_scores(*case), min(5, case[1] - 1)
-    corner(f"{describe(*case)}, k={k}", lambda: toprank.top_k(scores, k, **options_for(case[2])), selection_peers(scores, k), scores.size)
+    corner(
+        f"{describe(*case)}, k={k}",
+        lambda: toprank.top_k(scores, k, **options_for(case[2])),
+        selection_peers(scores, k),
+        scores.size,
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,7 +93,9 @@ def test_views_axes_modes_and_libraries(corner, case):
     if "JAX" in case:
         scores = jax.numpy.asarray(scores)
         peers["jax.lax.top_k"] = lambda: jax.block_until_ready(jax.lax.top_k(scores, 5))
-    corner(f"{case}, k=5", lambda: toprank.top_k(scores, 5, axis=axis, mode="largest" if largest else "smallest"), peers)
+    corner(
+        f"{case}, k=5", lambda: toprank.top_k(scores, 5, axis=axis, mode="largest" if largest else "smallest"), peers
+    )
 
 
 @pytest.mark.parametrize("shape", [WIDE, (20_000, 1000), NARROW], ids=str)
@@ -82,7 +106,11 @@ def test_one_thread_and_each_instruction_set(corner, shape, setting):
     simd.use(level if setting == "one thread" else setting)
     try:
         with threadpoolctl.threadpool_limits(1 if setting == "one thread" else None):
-            corner(f"{describe(*shape, 'float32')}, k=5, {setting}", lambda: toprank.top_k(scores, 5), selection_peers(scores, 5))
+            corner(
+                f"{describe(*shape, 'float32')}, k=5, {setting}",
+                lambda: toprank.top_k(scores, 5),
+                selection_peers(scores, 5),
+            )
     finally:
         simd.use(level)
 
@@ -92,12 +120,19 @@ def test_accuracy(corner, case):
     """Sweep: `top_k_accuracy`"""
     scores = make_scores(*case)
     labels, options = make_labels(scores), options_for(case[2])
-    corner(describe(*case), lambda: toprank.top_k_accuracy(scores, labels, (1, 5), **options), accuracy_peers(scores, labels), scores.size)
+    corner(
+        describe(*case),
+        lambda: toprank.top_k_accuracy(scores, labels, (1, 5), **options),
+        accuracy_peers(scores, labels),
+        scores.size,
+    )
 
 
 @pytest.mark.skipif(not torch, reason="needs PyTorch")
 @pytest.mark.parametrize(
-    "case", [case for case in CASES if case[2] in ("float32", "float16", "constant", "mostly -inf", "softmax with denormals")], ids=str
+    "case",
+    [case for case in CASES if case[2] in ("float32", "float16", "constant", "mostly -inf", "softmax with denormals")],
+    ids=str,
 )
 def test_report(corner, case):
     """Sweep: `evaluate` with calibration"""
@@ -106,7 +141,9 @@ def test_report(corner, case):
     tensor, target = as_tensor(scores), as_tensor(labels)
     loss = torch.nn.functional.nll_loss if is_softmax else torch.nn.functional.cross_entropy
     peers = {"torch topk and loss": lambda: (tensor.topk(min(5, case[1])), loss(tensor, target))}
-    corner(describe(*case), lambda: toprank.evaluate(scores, labels, score_type=score_type).macro.f1, peers, scores.size)
+    corner(
+        describe(*case), lambda: toprank.evaluate(scores, labels, score_type=score_type).macro.f1, peers, scores.size
+    )
 
 
 @pytest.mark.parametrize("n_classes", [10, 10_000])
@@ -140,8 +177,17 @@ def test_ten_times_the_size(race, call, growing):
             return lambda: toprank.evaluate_predictions(y_pred=guess, y_true=true, n_classes=10 * n_classes).macro.f1
         scores = make_scores(n_rows, n_classes)
         truth = scores > 3.3 if call == "evaluate_multilabel" else make_labels(scores)
-        return lambda: toprank.top_k(scores, 10) if call == "top_k" else str(getattr(toprank, call)(scores, truth, score_type="logits"))
+        return lambda: (
+            toprank.top_k(scores, 10)
+            if call == "top_k"
+            else str(getattr(toprank, call)(scores, truth, score_type="logits"))
+        )
 
     small, large = job(1), job(10)
     memory = f"{peak_megabytes(small):.1f} MB, then {peak_megabytes(large):.1f} MB"
-    race(f"`{call}`, more {growing}; {memory}", large, {"ten calls at the usual size": lambda: [small() for _ in range(10)]}, rounds=3)
+    race(
+        f"`{call}`, more {growing}; {memory}",
+        large,
+        {"ten calls at the usual size": lambda: [small() for _ in range(10)]},
+        rounds=3,
+    )

@@ -12,3 +12,4 @@ ruff format --check .
 find src tests -name '*.pyx' -o -name '*.pxd' | xargs cython-lint
 find src -name '*.h' -o -name '*.hpp' -o -name '*.cpp' | xargs clang-format --dry-run --Werror
 mypy
+PYTHONPATH=src lint-imports --no-cache

@@ -18,7 +18,7 @@ weights = rng.standard_normal((n_classes, N_FEATURES), dtype=np.float32)
 labels = rng.integers(0, n_classes, N_ROWS)
 features = weights[labels] + 2 * rng.standard_normal((N_ROWS, N_FEATURES), dtype=np.float32)
 
-running, buffer = toprank.RunningTopK(5, n_threads=1), np.empty((N_ROWS, BLOCK), np.float32)
+running, buffer = toprank.RunningTopK(5), np.empty((N_ROWS, BLOCK), np.float32)
 multiplying = selecting = 0.0
 for offset in range(0, n_classes, BLOCK):
     some, start = weights[offset : offset + BLOCK], time.perf_counter()

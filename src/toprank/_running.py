@@ -15,6 +15,7 @@ from toprank._inputs.options import (
     wants_smallest,
 )
 from toprank._inputs.scores import Scores
+from toprank._kernel.threads import default_count
 from toprank._selection import Selection, TopK, joined, select_from
 
 MAX_OFFSET = 2**62
@@ -46,8 +47,9 @@ class RunningTopK:
     def update(self, block: Any, *, offset: Integer) -> None:
         """Takes in the columns from `offset` on, which lie along the block's last axis."""
         scores, start = Scores(block, name="block"), check_integer("offset", offset, 0, MAX_OFFSET)
-        width = scores.shape[-1]
-        values, indices, saw_nan = select_from(scores, min(self._k, width), self._smallest, self._n_threads)
+        # A matrix product usually comes before and after, and on every core its idle threads and ours would fight.
+        width, n_threads = scores.shape[-1], self._n_threads or max(1, default_count() // 2)
+        values, indices, saw_nan = select_from(scores, min(self._k, width), self._smallest, n_threads)
         if saw_nan and not self._allow_nan:
             raise scores.nan_error(first_column=start)
         self._add([Seen((values, indices + start), ((start, start + width),) if width else ())])

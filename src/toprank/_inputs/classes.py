@@ -3,15 +3,16 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Hashable, Mapping, Set
+from collections.abc import Hashable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
 
 from toprank._inputs.libraries import Array, to_numpy
+from toprank._kernel.strings import factorize
 
 UNKNOWN = -2  # in place of a column
-_LOOKUP_BLOCK = 1 << 16
+_LOOKUP_BLOCK = 1 << 18
 _MAX_TABLE_SPARSITY = 4
 
 
@@ -68,6 +69,15 @@ class Classes:
 
 def look_up(labels: Array, codes: Mapping[Any, int], missing: int) -> Array:
     """The code of each of some flat labels, by Python's own equality."""
-    blocks = (labels[start : start + _LOOKUP_BLOCK].tolist() for start in range(0, len(labels), _LOOKUP_BLOCK))
-    found = map(codes.get, itertools.chain.from_iterable(blocks), itertools.repeat(missing))
-    return np.fromiter(found, np.int64, len(labels))
+    found = np.empty(len(labels), np.int64)
+    for rows, values, positions in in_blocks(labels):
+        found[rows] = np.fromiter(map(codes.get, values, itertools.repeat(missing)), np.int64, len(values))[positions]
+    return found
+
+
+def in_blocks(labels: Array) -> Iterator[tuple[slice, list[Any], Array | slice]]:
+    """Some rows at a time: their values as Python objects, and where each row's is among those."""
+    for start in range(0, len(labels), _LOOKUP_BLOCK):
+        rows = slice(start, start + _LOOKUP_BLOCK)
+        values, positions = factorize(labels[rows]) if labels.dtype.kind in "SU" else (labels[rows], slice(None))
+        yield rows, values.tolist(), positions

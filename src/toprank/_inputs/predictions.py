@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.classes import UNKNOWN
+from toprank._inputs.classes import UNKNOWN, in_blocks
 from toprank._inputs.errors import RowError, row_index
 from toprank._inputs.labels import LabelReader, equals, kept_rows, plain
 from toprank._inputs.libraries import Array, to_numpy
@@ -100,8 +100,8 @@ def distinct_classes(predicted: Array, labels: Array, ignore_index: Any, where: 
 
 
 def distinct(values: Array) -> Array:
-    if values.dtype.kind in "OSU":
-        return np.fromiter(set(values.tolist()), object)
+    if values.dtype.kind in "OSUT":
+        return np.fromiter(set().union(*(some for _, some, _ in in_blocks(values))), object)
     if values.dtype.kind in "iu" and values.size and values.min() >= EMPTY:
         highest = int(values.max())
         if highest < _MAX_TABLE_SPARSITY * values.size:

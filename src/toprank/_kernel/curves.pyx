@@ -64,7 +64,9 @@ cdef class Curves(Job):
         self.counts.fill(0)
         self.steps = <Entry*>cnp.PyArray_DATA(self.step_memory)
         self.group_by_label(scores, labels, weights)
+        self.owned = self.step_memory
         self.run_by_label(SORT, n, STEP_COST, largest * sizeof(Entry))
+        self.owned = None
 
     cdef int group_by_label(self, cnp.ndarray scores, const int64_t[::1] labels, const double[::1] weights) except -1:
         cdef int64_t i, slot, n = len(labels)

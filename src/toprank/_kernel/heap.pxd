@@ -52,6 +52,14 @@ cdef inline void replace_worst(Heap* heap, Entry entry) noexcept nogil:
     put(heap, slot, entry)
 
 
+cdef inline void offer(Heap* heap, int64_t k, Entry entry) noexcept nogil:
+    """Keeps the best k of entries that come in index order."""
+    if heap.size < k:
+        push(heap, entry)
+    elif entry.key > entry_at(heap, 0).key:
+        replace_worst(heap, entry)
+
+
 cdef inline void unwind(Heap* heap) noexcept nogil:
     """Empties the heap, and leaves its indices best first."""
     cdef int64_t worst

@@ -2,7 +2,7 @@
 
 from libc.math cimport sqrt
 
-from toprank._kernel.heap cimport entry_at, push, replace_worst, unwind
+from toprank._kernel.heap cimport entry_at, offer, unwind
 from toprank._kernel.simd cimport COLLECT_STEP, MAX_VECTOR_BYTES, Loops, Row, Sieve, bool, round_up
 from toprank._kernel.sort cimport sort_entries
 
@@ -24,17 +24,23 @@ cdef bint feed(
     """Takes in a row's next `n` scores. Returns whether one is NaN."""
     cdef Row row = Row(scores, n, format.flip)
     cdef Sieve sieve = Sieve(0, False, NULL, 0, 0, first_column)
-    cdef bint saw_nan = prepare_sieve(&sieve, format, &row, best.k, workspace)
+    cdef bool saw_nan = False
+    if best.k == 1:
+        offer(&best.heap, 1, shifted(format.loops.locate_best(&row, &saw_nan), first_column))
+        return saw_nan
+    saw_nan = prepare_sieve(&sieve, format, &row, best.k, workspace)
     while sieve.position < n:
         if best.full and best.floor >= sieve.floor:
-            if best.k == 1:
-                break  # that floor is the best of these scores
             sieve.floor, sieve.strict = best.floor, True
         if best.pool_capacity == 0:
             fill_heap(best, format.loops, &row, &sieve)
         else:
             fill_pool(best, format.loops, &row, &sieve, workspace.spare)
     return saw_nan
+
+
+cdef inline Entry shifted(Entry entry, int64_t first_column) noexcept nogil:
+    return Entry(entry.key, first_column + entry.index)
 
 
 cdef void finish(Best* best, const Workspace* workspace) noexcept nogil:
@@ -57,7 +63,6 @@ cdef inline bint prepare_sieve(
     cdef int64_t vector_bytes = loops.n_lanes * loops.size, row_bytes = row.n * loops.size
     cdef bool saw_nan = False
     cdef Row source = row[0]
-    cdef Entry located
     if row_bytes >= MIN_BLOCKED_BYTES and 2 * row_bytes >= MIN_DEPTH * MIN_DEPTH * k * vector_bytes:
         # Deeper blocks mean fewer maxima to go through twice, but more to read in the k that reach the floor.
         sieve.depth = max(
@@ -68,10 +73,6 @@ cdef inline bint prepare_sieve(
         saw_nan = loops.block_maxima(row, sieve.depth, workspace.maxima)
         source = Row(workspace.maxima, (row_bytes // (sieve.depth * vector_bytes) + 1) * loops.n_lanes, 0)
         loops = format.key_loops
-    if k == 1:
-        located = loops.locate_best(&source, &saw_nan)
-        sieve.floor, sieve.position = located.key, located.index * max(sieve.depth, 1)
-        return saw_nan
     cdef int64_t n_groups = min(groups_for(k), source.n) if k < source.n else 1
     cdef int64_t groups_bytes = min(round_up(n_groups * loops.size, MAX_VECTOR_BYTES), workspace.groups_bytes)
     sieve.floor = loops.lower_bound(&source, k, groups_bytes, workspace.groups, &saw_nan)
@@ -83,10 +84,7 @@ cdef inline void fill_heap(Best* best, const Loops* loops, const Row* row, Sieve
     cdef Heap heap = best.heap
     cdef int64_t i
     for i in range(loops.collect(row, sieve, found, COLLECT_STEP + min(2 * (best.k - 1), COLLECT_STEP))):
-        if heap.size < best.k:
-            push(&heap, found[i])
-        elif found[i].key > entry_at(&heap, 0).key:
-            replace_worst(&heap, found[i])
+        offer(&heap, best.k, found[i])
     best.heap.size = heap.size
     if heap.size == best.k:
         best.floor, best.full = entry_at(&heap, 0).key, True

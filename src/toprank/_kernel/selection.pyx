@@ -40,6 +40,7 @@ def select(cnp.ndarray scores, int64_t k, bint smallest, int n_threads):
     if empty:
         return values, indices, False
     job.values, job.indices = cnp.PyArray_BYTES(values), <int64_t*>cnp.PyArray_DATA(indices)
+    job.owned = values, indices
     job.run_all(job.matrix.n_tiles * job.matrix.n_parts, job.cost, job.matrix.n_workers, job.scratch_bytes)
     if job.matrix.n_parts > 1:
         values, indices = select_again(values, indices, k, smallest, n_threads)

@@ -3,12 +3,12 @@
 A cost is a number of bytes: as many as one core could read from memory in the time that the work takes.
 """
 
-cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange
 from libc.math cimport ceil
 
 import os
+import threading
 
 from toprank._kernel.process import cpu_quota, is_forked_child
 
@@ -37,6 +37,7 @@ cdef extern from *:
 cdef enum:
     MIN_WORKER_COST = 1 << 19  # about 25 microseconds, which is what waking a thread takes
     ROUND_COST = 1 << 28  # a worker's share between two looks at Ctrl-C
+    MAX_UNIT_COST = 1 << 30  # a unit that costs more, such as sorting one huge row, would keep Ctrl-C waiting
     PAGE = 4096  # workers' scratch starts this far apart, out of each other's prefetchers' reach
 
 OPENMP = HAS_OPENMP
@@ -78,20 +79,33 @@ cdef class Job:
         n_workers = max(1, min(n_workers, n_units))
         cdef int64_t n_rounds = <int64_t>ceil(cost / n_workers / <double>ROUND_COST)
         cdef int64_t share = max(1, <int64_t>ceil(n_units / <double>(max(n_rounds, 1) * n_workers)))
-        cdef int64_t stride = round_up(scratch_bytes, PAGE), first = 0, unit
-        cdef int worker
+        cdef int64_t stride = round_up(scratch_bytes, PAGE), first = 0
         cdef cnp.ndarray memory = new_words((n_workers * stride + PAGE) // 8) if stride else None
-        cdef char* scratch = cnp.PyArray_BYTES(memory) if stride else NULL
-        scratch += -<size_t>scratch % <size_t>PAGE
         while first < n_units:
-            if n_workers == 1:
-                with nogil:
-                    for unit in range(first, min(first + share, n_units)):
-                        self.run(unit, 0, scratch)
+            if cost > n_units * <double>MAX_UNIT_COST and self.owned is not None:
+                # Ctrl-C ends the wait, and leaves this round to finish unseen.
+                helper = threading.Thread(None, self.run_round, args=(first, share, n_units, n_workers, memory, stride))
+                helper.daemon = True
+                helper.start()
+                helper.join()
             else:
-                for worker in prange(n_workers, nogil=True, num_threads=n_workers, schedule="static"):
-                    for unit in range(first + worker * share, min(first + (worker + 1) * share, n_units)):
-                        self.run(unit, worker, scratch + worker * stride)
+                self.run_round(first, share, n_units, n_workers, memory, stride)
             first += n_workers * share
             PyErr_CheckSignals()
         return 0
+
+    cpdef void run_round(
+        self, int64_t first, int64_t share, int64_t n_units, int n_workers, cnp.ndarray memory, int64_t stride
+    ) noexcept:
+        cdef char* scratch = cnp.PyArray_BYTES(memory) if stride else NULL
+        cdef int64_t unit
+        cdef int worker
+        scratch += -<size_t>scratch % <size_t>PAGE
+        if n_workers == 1:
+            with nogil:
+                for unit in range(first, min(first + share, n_units)):
+                    self.run(unit, 0, scratch)
+            return
+        for worker in prange(n_workers, nogil=True, num_threads=n_workers, schedule="static"):
+            for unit in range(first + worker * share, min(first + (worker + 1) * share, n_units)):
+                self.run(unit, worker, scratch + worker * stride)

@@ -5,9 +5,9 @@
 
 namespace {
 
-// A test for reaching a key that needs no keys: (bits ^ mask) >= bound.
+// A test for reaching a key that needs no keys: (bits ^ mask) + lift >= bound.
 template <class Key> struct Gate {
-    Key mask, bound;
+    Key mask, lift, bound;
 };
 
 template <class Bits> struct Integer {
@@ -16,7 +16,7 @@ template <class Bits> struct Integer {
     static constexpr Key NAN_KEY = LOWEST<Key>;
 
     template <class V> static INLINE V key(V bits) { return bits; }
-    static INLINE Gate<Key> gate(Key floor) { return {0, floor}; }
+    static INLINE Gate<Key> gate(Key floor) { return {0, 0, floor}; }
 };
 
 template <class Bits, int MANTISSA> struct Float {
@@ -30,10 +30,10 @@ template <class Bits, int MANTISSA> struct Float {
 
     // The magnitude, negated under a sign bit, so that the two zeros meet.
     template <class V> static INLINE V key(V bits) { return bits < 0 ? Key(LOWEST<Key> + LIFT) - bits : bits + LIFT; }
-    // Under a floor at or below zero, inverting the magnitudes orders the negative scores. NaN may pass.
+    // Under a floor at or below zero, inverting the magnitudes orders the negative scores. Only there may NaN pass.
     static INLINE Gate<Key> gate(Key floor) {
-        if (floor <= NAN_KEY) return {0, LOWEST<Key>};
-        return floor > LIFT ? Gate<Key>{0, Key(floor - LIFT)} : Gate<Key>{HIGHEST<Key>, Key(floor - LIFT - 1)};
+        if (floor <= NAN_KEY) return {0, 0, LOWEST<Key>};
+        return floor > LIFT ? Gate<Key>{0, LIFT, floor} : Gate<Key>{HIGHEST<Key>, 0, Key(floor - LIFT - 1)};
     }
 };
 

@@ -5,9 +5,41 @@
 
 namespace {
 
+constexpr int64_t MAX_IDLE = 8; // columns in a row that change no leader, after which the next is expected not to
+
 template <class F> struct Leader {
     RowVector<F> key, column;
 };
+
+// Sinks the columns from `start` to `end` among k leaders. Returns the worst of their keys.
+template <class F>
+INLINE RowVector<F> sink(const Tile &tile, int64_t row, int64_t start, int64_t end, Leader<F> *leaders, int64_t k) {
+    using V = RowVector<F>;
+    V worst = splat<V>(HIGHEST<RowLane<F>>);
+    for (int64_t column = start, n_idle = 0; column < end; column++) {
+        const char *address = tile.data + column * tile.column_stride + row * sizeof(typename F::Key);
+        prefetch(address, tile.ahead);
+        const V keys = row_keys_at<F>(address, tile.flip);
+        const int64_t n_seen = tile.first_column + column;
+        worst = smaller(worst, keys);
+        // Early in random rows, some lane takes the score so often that a branch on it would not pay.
+        if (k > 1 && n_seen >= 4 * k * ROW_LANES<F>) {
+            if (!lanes_above(keys, leaders[k - 1].key)) continue;
+        } else if (k > 1 && n_seen >= k) {
+            n_idle = (n_idle + 1) & (int64_t(lanes_above(keys, leaders[k - 1].key) - 1) >> 63);
+            if (n_idle > MAX_IDLE) continue;
+        }
+        V moving_key = keys, moving_column = splat<V>(n_seen);
+        int64_t place = 0;
+        for (; place < k && place < n_seen; place++) {
+            const V key = leaders[place].key, swap = (leaders[place].column ^ moving_column) & (keys > key);
+            leaders[place].key = larger(moving_key, key), moving_key = smaller(moving_key, key);
+            leaders[place].column ^= swap, moving_column ^= swap;
+        }
+        if (place < k) leaders[place].key = moving_key, leaders[place].column = moving_column;
+    }
+    return worst;
+}
 
 // Takes in the tile's columns, after `first_column` earlier ones. Returns whether it holds a NaN.
 template <class F> bool select_across(const Tile *source, int64_t k, char *scratch) {
@@ -16,22 +48,13 @@ template <class F> bool select_across(const Tile *source, int64_t k, char *scrat
     bool saw_nan = false;
     walk_across<F>(tile, [&](int64_t vector, int64_t row, int64_t start, int64_t end) INLINED {
         Leader<F> *const leaders = reinterpret_cast<Leader<F> *>(scratch) + vector * k;
-        V worst = splat<V>(HIGHEST<RowLane<F>>);
-        for (int64_t column = start; column < end; column++) {
-            const char *address = tile.data + column * tile.column_stride + row * sizeof(typename F::Key);
-            prefetch(address, tile.ahead);
-            const V keys = row_keys_at<F>(address, tile.flip);
-            const int64_t n_seen = tile.first_column + column;
-            worst = smaller(worst, keys);
-            // Earlier, some lane takes the score so often that the branch would not pay.
-            if (n_seen >= 4 * k * ROW_LANES<F> && !lanes_above(keys, leaders[k - 1].key)) continue;
-            V moving_key = keys, moving_column = splat<V>(n_seen);
-            for (Leader<F> *leader = leaders; leader < leaders + smaller(n_seen, k); leader++) {
-                const V key = leader->key, swap = (leader->column ^ moving_column) & (keys > key);
-                leader->key = larger(moving_key, key), moving_key = smaller(moving_key, key);
-                leader->column ^= swap, moving_column ^= swap;
-            }
-            if (n_seen < k) leaders[n_seen].key = moving_key, leaders[n_seen].column = moving_column;
+        V worst;
+        if (k == 1) { // one leader can stay in registers, which halves the time
+            Leader<F> held = {leaders->key, leaders->column};
+            worst = sink<F>(tile, row, start, end, &held, 1);
+            leaders->key = held.key, leaders->column = held.column;
+        } else {
+            worst = sink<F>(tile, row, start, end, leaders, k);
         }
         // Lanes past a short tile's last row hold leftovers.
         saw_nan |= holds_nan<F>(lane_numbers<V>() < RowLane<F>(tile.n_rows) ? worst : V{});

@@ -27,18 +27,6 @@ template <class F> int64_t count_equal(const Row &row, typename F::Key key) {
     return total_count(n_equal);
 }
 
-template <class F> int64_t first_reaching(const Row &row, typename F::Key key) {
-    using Key = typename F::Key;
-    const auto floor = splat<Vector<Key>>(key);
-    for (int64_t column = 0; column + LANES<Key> <= row.n; column += LANES<Key>)
-        if (const uint64_t hits = lanes_reaching(keys_at<F>(row.data + column * sizeof(Key), row.flip), floor))
-            return column + __builtin_ctzll(hits);
-    const Tail<Key> tail(row.data, row.n);
-    const auto keys = level_nans<F>(F::key(tail.bits ^ Key(row.flip)));
-    const uint64_t hits = lanes_reaching(keys, floor) & lanes_above(decltype(keys){}, tail.fresh);
-    return hits ? row.n - LANES<Key> + __builtin_ctzll(hits) : 0;
-}
-
 template <class F, bool PREDICT>
 INLINE void rank_row(const Row &row, int64_t label, const Standings &out, int64_t slot) {
     using Key = typename F::Key;
@@ -77,7 +65,7 @@ template <class F> void rank_along(const Tile *source, int wanted, const int64_t
         if (uint64_t(label) < uint64_t(row.n) && out.n_above[slot] + out.n_tied_before[slot] == 0)
             out.best_column[slot] = out.label[slot];
         else if (!to_beat || out.best_key[slot] > to_beat[slot])
-            out.best_column[slot] = tile.first_column + first_reaching<F>(row, out.best_key[slot]);
+            out.best_column[slot] = tile.first_column + first_reaching<F>(row, 0, out.best_key[slot]);
     }
 }
 

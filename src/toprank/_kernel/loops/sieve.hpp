@@ -126,7 +126,7 @@ int64_t lower_bound(const Row *source, int64_t k, int64_t groups_bytes, char *ma
     return kth_by_bisection<Key>(maxima, hand * PER_LINE, k, smallest(of_maxima.worst), largest(of_maxima.best));
 }
 
-// For k = 1: the best key, and a vector's first column that lies shortly before its first occurrence.
+// For k = 1: the best key, and its first column.
 template <class F> Entry locate_best(const Row *source, bool *saw_nan) {
     using Key = typename F::Key;
     using V = Vector<Key>;
@@ -155,6 +155,7 @@ template <class F> Entry locate_best(const Row *source, bool *saw_nan) {
         if (key > found.key) found = {key, (start + first_step * STEP) / int64_t(sizeof(Key))};
     }
     *saw_nan |= holds_nan<F>(seen.worst);
+    if (found.key > F::NAN_KEY) found.index = first_reaching<F>(row, found.index, Key(found.key));
     return found;
 }
 
@@ -162,7 +163,8 @@ template <class F> Entry locate_best(const Row *source, bool *saw_nan) {
 template <class Key> INLINE uint64_t passing(const Row &row, int64_t position, int64_t length, Gate<Key> gate) {
     using V = Vector<Key>;
     constexpr int N = LANES<Key>;
-    const auto failing = [&](V bits) INLINED { return lanes_above(splat<V>(gate.bound), bits ^ gate.mask); };
+    const auto failing = [&](V bits)
+                             INLINED { return lanes_above(splat<V>(gate.bound), (bits ^ gate.mask) + gate.lift); };
     const char *const data = row.data + position * sizeof(Key);
     uint64_t failed = 0;
     if (length == COLLECT_STEP) {

@@ -67,6 +67,19 @@ template <class F, class Visit> INLINE void walk_row(const Row &row, Visit visit
     }
 }
 
+// From `start`, which is a vector's first column; 0 if no score reaches the key.
+template <class F> INLINE int64_t first_reaching(const Row &row, int64_t start, typename F::Key key) {
+    using Key = typename F::Key;
+    const auto floor = splat<Vector<Key>>(key);
+    for (int64_t column = start; column + LANES<Key> <= row.n; column += LANES<Key>)
+        if (const uint64_t hits = lanes_reaching(keys_at<F>(row.data + column * sizeof(Key), row.flip), floor))
+            return column + __builtin_ctzll(hits);
+    const Tail<Key> tail(row.data, row.n);
+    const auto keys = level_nans<F>(F::key(tail.bits ^ Key(row.flip)));
+    const uint64_t hits = lanes_reaching(keys, floor) & lanes_above(decltype(keys){}, tail.fresh);
+    return hits ? row.n - LANES<Key> + __builtin_ctzll(hits) : 0;
+}
+
 // Vector number `vector` of a tile's rows starts here. The last steps back to stay inside.
 template <class F> INLINE int64_t first_row_of(int64_t vector, int64_t n_rows) {
     return larger<int64_t>(0, smaller<int64_t>(vector * ROW_LANES<F>, n_rows - ROW_LANES<F>));
