@@ -55,7 +55,8 @@ def test_ctrl_c_ends_a_long_call_and_leaves_the_evaluator_whole(call):
 def test_a_failed_allocation_is_a_memory_error():
     script = """
         import resource, toprank
-        row, labels, evaluator = np.zeros(20_000_000, np.int8), np.arange(16_000_000), toprank.Evaluator(n_classes=10**8)
+        row, labels = np.zeros(20_000_000, np.int8), np.arange(16_000_000)
+        evaluator = toprank.Evaluator(n_classes=10**8)
         evaluator.update_predictions(y_true=[1], y_pred=[1])
         in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (in_use + 240_000_000,) * 2)

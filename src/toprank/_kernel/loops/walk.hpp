@@ -25,7 +25,7 @@ template <class Bits, int N = LANES<Bits>> struct Tail {
 
     INLINE Tail(const char *data, int64_t n) {
         using V = Vector<Bits, N>;
-        fresh = lane_numbers<V>() >= Bits(N - n % N);
+        fresh = lane_numbers<V>() >= splat<V>(N - n % N);
         if (__builtin_expect(n >= N, true)) {
             bits = load<V>(data + (n - N) * sizeof(Bits));
         } else {
