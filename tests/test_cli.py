@@ -429,3 +429,83 @@ def test_it_ends_cleanly(ending):
 def interruptible(set_handler=signal.signal):
     """A shell's background job inherits an ignored SIGINT."""
     set_handler(signal.SIGINT, signal.SIG_DFL)
+
+
+def lines(text):
+    return text.replace(" / ", "\n") + "\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("yes,no,maybe,label / 3,7,1,1 / 9,1,2,0 / 4,6,0,1", "column 'no'"),
+        ("patient,a,b,label / 101,5,1,0 / 205,1,7,1 / 150,9,2,0", "column 'patient'"),
+        ("fold,a,b,label / 0,.9,.1,0 / 0,.1,.9,1", "column 'fold'"),
+        (",a,b,label / 0.0,.9,.1,0 / 0.5,.1,.9,1", "column ''"),
+        ("id,a,b,label / 1.1,.9,.1,0 / 1.2,.1,.9,1 / 1.3,.8,.2,0", "column 'id'"),
+        ("a,b,target,label / -1.5,-2.5,0,0 / -3.1,-0.4,0,1", "column 'target'"),
+        ("cat,dog,confidence,label / .9,.1,.95,cat / .2,.8,.85,dog", "column 'confidence'"),
+        ("cat,dog,label / .9,.1,.05,cat / .2,.8,.1,dog", "has 3 cells, but the data have 4"),
+    ],
+)
+def test_no_other_column_becomes_a_class_unnoticed(run, text, named):
+    write("scores.csv", lines(text))
+    assert named in run("eval scores.csv --label-column label", fails=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "yes,no,label / 0.0,1.0,no / 1.0,0.0,yes",
+        "a,b,c,label / .9,.1,0,a / 0,0,1,c / .2,.8,0,b",
+        "imageId,a,b,label / 101.0,9,1,0 / 205.0,1,9,1 / 150.0,8,2,0",
+        "prob_0,prob_1,prob_10,prob_2,label / .1,.1,.1,.7,2 / .7,.1,.1,.1,0",
+        "Results, epoch 3, seed 1 / cat,dog,label / .9,.1,cat / .2,.8,dog",
+        "2024 / # cat,dog,label / .9,.1,cat / .2,.8,dog",
+        '"cat", "dog", "label" / .9, .1, "cat" / .2, .8, "dog"',
+        "   cat    dog  label /  0.900  0.100      0 /  0.200  0.800      1",
+    ],
+)
+def test_small_typed_tables(run, text):
+    write("scores.csv", lines(text))
+    assert json.loads(run("eval scores.csv --label-column label --json -"))["accuracy"] == 1
+
+
+@pytest.mark.parametrize("header", ["2,1,0", "10,20,30", "0.0,1.0,2.0", "0,1,2"])
+def test_a_header_of_numbers_above_some_whole_rows_is_asked_about(run, header):
+    write("scores.csv", lines(f"{header} / .9,.1,0 / 1,0,0"))
+    assert "--header" in run("top scores.csv", fails=True)
+    assert run("top scores.csv --header").count("\n") == 3
+
+
+def test_each_kind_of_file_has_its_own_header_flag(run):
+    write("scores.csv", lines("0,1 / 1,0 / .1,.9"))
+    write("labels.txt", lines("animal / a / b"))
+    run("eval scores.csv --header --labels labels.txt --classes a,b", fails=True)
+    assert "100.00%" in run("eval scores.csv --header --labels labels.txt --labels-header --classes a,b -k 1")
+
+
+def test_ids_that_show_another_order_stop_the_run(run):
+    write("scores.csv", lines("id,a,b / 0,.9,.1 / 1,.2,.8"))
+    write("labels.csv", lines("id,label / 1,b / 0,a"))
+    assert "differ in column 'id'" in run("eval scores.csv --labels labels.csv", fails=True)
+    assert "do not count up" in run("top scores.csv --class-names labels.csv", fails=True)
+    assert "header has them as" in run("top scores.csv --class-names b,a", fails=True)
+
+
+def test_labels_of_bytes_booleans_and_mixed_kinds(run, check):
+    np.save("bytes.npy", np.char.encode(NAMES[LABELS]))
+    table(labels=None).to_csv("scores.csv")
+    check("scores.csv --labels bytes.npy")
+    pandas.DataFrame(SCORES > 0, columns=NAMES).to_csv("truth.csv", index=False)
+    check("scores.csv --labels truth.csv --multilabel", toprank.evaluate_multilabel(SCORES, SCORES > 0))
+    write("mixed.csv", lines("true,pred / 1.0,1 / 2.0,2 / 2.0,none"))
+    write("apart.csv", lines("true,pred / cat,0 / dog,1"))
+    assert "66.67%" in run("eval mixed.csv --label-column true --prediction-column pred")
+    assert "same kind" in run("eval apart.csv --label-column true --prediction-column pred", fails=True)
+
+
+def test_a_list_column_beside_columns_of_scores_is_asked_about(run, check):
+    table().assign(embedding=[[1.0, 2.0]] * 40).to_parquet("both.parquet")
+    assert "--drop-column 'embedding'" in run("eval both.parquet --label-column label", fails=True)
+    check("both.parquet --label-column label --drop-column embedding")

@@ -57,7 +57,9 @@ class LabelReader:
     def why_unknown(self, label: Any, n_classes: int) -> str:
         label = plain(label)
         if self.classes is not None:
-            return f"is {label!r}, which is not one of classes"
+            is_index = isinstance(label, int) and isinstance(plain(self.classes.labels[0]), str)
+            hint = "; if labels are column indices, give the names as class_names" if is_index else ""
+            return f"is {label!r}, which is not one of classes{hint}"
         if isinstance(label, str | bytes):
             return f"is {label!r}, which is not a column index; pass classes=, the columns' classes in order"
         counts_from_1 = isinstance(label, int | float) and label == n_classes

@@ -50,6 +50,7 @@ def by_row(flag: str, stem: str, what: str) -> Decorator:
 files = click.argument("files", nargs=-1, required=True, type=FILE)
 labels = together(
     by_row("--labels", "label", "true labels"),
+    click.option("--labels-header/--no-labels-header", default=None, help="--header, for files of labels or weights."),
     by_row("--where", "where", "true or false, for the rows to judge"),
     click.option("--ignore-index", metavar="LABEL", help="Drop the rows that have this label."),
     click.option("--score-type", type=click.Choice(["logits", "probabilities"]), help="Turns on calibration."),
@@ -64,7 +65,7 @@ scores = together(
     click.option("--n-threads", type=int, help="[default: every core]"),
     click.option("--drop-column", metavar="NAME", multiple=True, help="A table's column that holds no class."),
     click.option("--keep-columns", is_flag=True, help="Take even a column that looks like an index for a class."),
-    click.option("--header/--no-header", default=None, help="Whether text starts with names.  [default: detected]"),
+    click.option("--header/--no-header", default=None, help="Whether FILES start with names.  [default: detected]"),
     click.option("--delimiter", type=delimiter, help="[default: detected]"),
     click.option("--decimal", type=click.Choice([".", ","]), help="[default: detected]"),
     click.option("--encoding", type=encoding, default="utf-8", show_default=True, help="Of text files."),

@@ -10,9 +10,9 @@ import numpy as np
 import toprank
 from toprank.cli.inputs import Inputs, as_argument, in_step, whole_arguments
 from toprank.cli.messages import InputError
-from toprank.cli.naming import is_text, typed
+from toprank.cli.naming import is_text
 from toprank.cli.outputs import STANDARD_OUTPUT, check_outputs, progress, writing
-from toprank.cli.shards import Shards, blaming, check_lengths, common_header, in_numpy
+from toprank.cli.shards import Shards, blaming, check_rows, common_header, in_numpy
 
 _PASSED_ON = ("k", "score_type", "threshold", "n_classes", "n_bins", "confusion", "axis", "nan_policy", "n_threads")
 
@@ -98,11 +98,11 @@ def from_predictions(inputs: Inputs, others: dict[str, Shards]) -> Any:
             evaluator.update_predictions(**rows)
             return evaluator.report()
         if "classes" not in options and "n_classes" not in options:
-            labels = in_numpy(others["y_true"].whole())
-            # With no classes to go by, a column is all numbers or all names.
-            if any(is_text(values) and is_text(typed(values)) for values in (labels, predicted)):
-                rows |= {"y_true": labels.astype(str), "y_pred": predicted.astype(str)}
-                options["ignore_index"] = flags["ignore_index"]
+            # With no classes to go by, numbers that stand among names are names too.
+            given = {name: rows[name] for name in ("y_true", "y_pred")}
+            if any(is_text(values) and len({*map(type, values.flat)}) > 1 for values in given.values()):
+                rows |= {name: in_numpy(values).astype(str) for name, values in given.items()}
+                options["ignore_index"] = flags["ignore_index"] and str(options["ignore_index"])
         return toprank.evaluate_predictions(**rows, **options)
 
 
@@ -122,7 +122,8 @@ def compare(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
         rows = whole_arguments(None, others, naming)
         for file, shards in zip(inputs.files, models.values(), strict=True):
             if not has_classes_first(shards, flags["axis"]):
-                check_lengths(shards, others["y_true"])
+                check_rows(shards, models[names[0]])
+                check_rows(shards, others["y_true"])
             own = (
                 as_argument("y_true", inputs.per_row([file])["y_true"].whole(), naming) if not flags["labels"] else None
             )

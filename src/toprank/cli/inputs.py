@@ -12,7 +12,7 @@ from toprank.cli.messages import InputError
 from toprank.cli.naming import Naming, is_text, typed
 from toprank.cli.readers import open_file
 from toprank.cli.readers.base import File, Reading, Sliced
-from toprank.cli.shards import Cursor, Shards, check_lengths, in_numpy
+from toprank.cli.shards import Cursor, Shards, check_rows, in_numpy
 
 # For each of the library's arguments: the flag that names its files, and the one that names its column or key.
 ROLES = {
@@ -28,6 +28,7 @@ class Inputs:
         named = [flags.get(column) for _, column in ROLES.values()] + [*flags.get("prediction_column", ())]
         stated = {field.name: flags[field.name] for field in dataclasses.fields(Reading) if field.name in flags}
         self.flags, self.how = flags, Reading(named=tuple(filter(None, named)), **stated)
+        self.side_how = dataclasses.replace(self.how, header=flags.get("labels_header"))
         self.files = [open_file(path, self.how) for path in paths]
         self.paths = [*paths, *(Path(flags[name]) for name in ("classes", "class_names") if flags.get(name))]
 
@@ -46,18 +47,22 @@ class Inputs:
             if not paths and key is None:
                 continue
             self.paths += paths
-            files = [open_file(path, self.how) for path in paths] or own_files or self.files
+            files = [open_file(path, self.side_how) for path in paths] or own_files or self.files
             is_matrix = argument == "y_true" and self.flags.get("multilabel")
             found[argument] = Shards(
                 [file.matrix(key, flag, False) if is_matrix else file.column(key, flag) for file in files]
             )
+            if not is_matrix and any(hasattr(source.sliceable, "nnz") for source in found[argument].sources):
+                raise InputError(
+                    f"{found[argument].name}: it is sparse, which is for scores and labels with --multilabel"
+                )
         if "y_true" not in found:
             raise InputError("the labels are missing: pass --labels FILE, or --label-column or --label-key NAME")
         return found
 
     def naming(self, header: list[str] | None, labels: Shards | None) -> Naming:
         first = None if labels is None or not header else next(labels.blocks(), None)
-        return Naming(self.flags, header, first, self.how)
+        return Naming(self.flags, header, first, dataclasses.replace(self.how, header=None))
 
 
 def as_argument(argument: str, values: Any, naming: Naming) -> Any:
@@ -76,7 +81,7 @@ def whole_arguments(main: Shards | None, others: dict[str, Shards], naming: Nami
     arrays = {argument: as_argument(argument, shards.whole(), naming) for argument, shards in others.items()}
     if main is not None:
         for shards in others.values():
-            check_lengths(main, shards)
+            check_rows(main, shards)
     return arrays
 
 
@@ -86,7 +91,7 @@ def in_step(main: Shards, others: dict[str, Shards], naming: Naming) -> Iterator
     blocks = main.blocks()
     for block in blocks:
         for shards in others.values():
-            check_lengths(main, shards)
+            check_rows(main, shards)
         rows = {argument: cursor.take(block.shape[0]) for argument, cursor in cursors.items()}
         if any(values is None for values in rows.values()):
             break
@@ -94,4 +99,4 @@ def in_step(main: Shards, others: dict[str, Shards], naming: Naming) -> Iterator
     for _ in itertools.chain(blocks, *(cursor.blocks for cursor in cursors.values())):
         pass  # so that every length is known
     for shards in others.values():
-        check_lengths(main, shards)
+        check_rows(main, shards)

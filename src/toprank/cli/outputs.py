@@ -49,8 +49,10 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def progress(n_rows: int | None) -> Any:
+def progress(n_rows: int | None, is_wanted: bool = True) -> Any:
     """On standard error, only on a terminal, and only once the work has taken a while."""
     from tqdm import tqdm
 
-    return tqdm(total=n_rows, unit=" rows", unit_scale=True, delay=0.5, leave=False, disable=None)
+    return tqdm(
+        total=n_rows, unit=" rows", unit_scale=True, delay=0.5, leave=False, disable=None if is_wanted else True
+    )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -42,14 +43,16 @@ def selected(scores: Shards, names: list[str] | None, flags: dict[str, Any]) -> 
     axis = -1 if flags["axis"] is None else flags["axis"]
     options = {name: flags[name] for name in ("mode", "nan_policy", "n_threads") if flags[name] is not None}
     is_one_piece = has_classes_first(scores, axis) or len(next(scores.blocks(), np.empty((0, 0))).shape) == 1
+    source = flags["class_names"] or flags["classes"]
     first_row, name_array = 0, np.array(names or [], str)
-    with progress(scores.n_rows) as bar:
+    # Rows that go to the terminal show their own progress.
+    with progress(scores.n_rows, flags["output"] != STANDARD_OUTPUT or not sys.stdout.isatty()) as bar:
         for block in [scores.whole()] if is_one_piece else scores.blocks():
             with blaming({"scores": scores}, first_row):
                 best = toprank.top_k(block, flags["k"], axis=axis, **options)
             if names and len(names) != block.shape[axis]:
                 raise InputError(
-                    f"there are {len(names):,} class names, but {scores.name} has {block.shape[axis]:,} classes"
+                    f"{source} lists {len(names):,} names, but {scores.name} has {block.shape[axis]:,} classes"
                 )
             values, indices = (np.moveaxis(in_numpy(part), axis, -1).reshape(-1, part.shape[axis]) for part in best)
             # Not every format or reader knows the narrow floats, or another byte order.

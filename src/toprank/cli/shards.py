@@ -118,15 +118,21 @@ class Cursor:
         return joined(parts)
 
 
-def check_lengths(main: Shards, other: Shards) -> None:
-    """Where both are known. Files that pair up must match pair by pair."""
+def check_rows(main: Shards, other: Shards) -> None:
+    """That their ids and lengths agree, where both are known. Files that pair up must match pair by pair."""
+    ours, theirs = main.sources[0], other.sources[0]
+    for column in ours.ids.keys() & theirs.ids.keys():
+        if any(one != another for one, another in zip(ours.ids[column], theirs.ids[column], strict=False)):
+            raise InputError(f"{ours.path} and {theirs.path} differ in column {column!r}; put their rows in one order")
     pairs = [(main.name, main.n_rows, other.name, other.n_rows)]
     if len(main.sources) == len(other.sources):
         paths = ([str(source.path) for source in shards.sources] for shards in (main, other))
         pairs = [*zip(next(paths), main.lengths, next(paths), other.lengths, strict=True)]
     for name, length, other_name, other_length in pairs:
         if length is not None and other_length is not None and length != other_length:
-            hint = "; if a first line was mistaken, pass --header or --no-header" * (abs(length - other_length) == 1)
+            hint = "; if a first line was mistaken, see --header and --labels-header" * (
+                abs(length - other_length) == 1
+            )
             raise InputError(f"{name} has {length:,} rows, but {other_name} has {other_length:,}{hint}")
 
 

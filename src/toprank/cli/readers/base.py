@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,7 @@ class Source:
     sliceable: Any = None  # the whole array, where the format can be read in any order
     header: list[str] | None = None
     place_of: Callable[[int], str] = "row {}".format
+    ids: dict[str, list[str]] = field(default_factory=dict)  # the first rows of a table's id columns, by name
 
     def blocks(self) -> Iterator[Any]:
         with reading(self.path):
@@ -95,5 +96,6 @@ class File(ABC):
         free = [key] if key is not None else [name for name in names if name not in self.how.named]
         if len(free) != 1:
             held = f"it has the {what}s {listing(names)}" if names else f"it has no {what}"
-            raise InputError(f"{self.path}: {held}; say which to read with {flag}")
+            cure = f"say which to read with {flag}" if flag else "it must have just one"
+            raise InputError(f"{self.path}: {held}; {cure}")
         return free[0]

@@ -17,7 +17,7 @@ import pyarrow.csv
 from toprank.cli.messages import InputError, reading
 from toprank.cli.readers.base import Reading, Source
 from toprank.cli.readers.layout import INTEGER, find_decimal, find_layout
-from toprank.cli.readers.lines import NUMBER, tidy
+from toprank.cli.readers.lines import BOOLEAN, NUMBER, tidy
 from toprank.cli.readers.tables import Table
 
 _FIRST_ROWS, _MIN_FIRST_ROWS, _FIRST_CELLS, _SNIFFED_CHARS = 200, 10, 100_000, 20_000
@@ -29,6 +29,8 @@ class Delimited(Table):
     def __init__(self, path: Path, how: Reading) -> None:
         super().__init__(path, how)
         self.delimiter = how.delimiter or self.sniff()
+        with path.open(encoding=how.encoding) as text:
+            self.spaces_quotes = f'"{self.delimiter} "' in text.readline()
         first: list[tuple[int, list[str]]] = []
         for line, row in itertools.islice(self.rows(), _FIRST_ROWS):
             first.append((line, row))
@@ -60,10 +62,16 @@ class Delimited(Table):
             else ";"
         )
 
+    def regular(self, line: str) -> str:
+        """Without the spaces that align columns, or that keep a quote from opening its cell."""
+        if self.delimiter == " ":
+            return " ".join(line.split()) + "\n"
+        return line.replace(f'{self.delimiter} "', f'{self.delimiter}"') if self.spaces_quotes else line
+
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that are not blank, each with the number of its last line."""
         with self.path.open(encoding=self.how.encoding, newline="") as text:
-            reader = csv.reader(text, delimiter=self.delimiter)
+            reader = csv.reader(map(self.regular, text), delimiter=self.delimiter)
             for row in reader:
                 if any(cells := [tidy(cell) for cell in row]):
                     yield reader.line_num, cells
@@ -75,6 +83,9 @@ class Delimited(Table):
         cells = [row[column] for row in self.layout.rows if row[column]]
         is_numeric = cells and all(map(NUMBER.fullmatch, cells))
         return np.array([cell.replace(",", ".") for cell in cells], float) if is_numeric else None
+
+    def first_texts(self, column: int) -> list[str]:
+        return [row[column] for row in self.layout.rows]
 
     def is_written_whole(self, column: int) -> bool:
         return all(INTEGER.fullmatch(row[column]) for row in self.layout.rows)
@@ -93,12 +104,14 @@ class Delimited(Table):
         if self.decimal == "," and (grouped := next(filter(_GROUPED.fullmatch, texts), None)):
             problem = f"the point in {grouped} could mark decimals or thousands; write it as the other numbers are"
             raise self.cell_error(values.tolist().index(grouped), columns[0], problem)
-        return Source(self.path, lambda: [values], len(values), values, None, self.place_of)
+        return Source(self.path, lambda: [values], len(values), values, None, self.place_of, self.ids())
 
     def matrix(self, key: str | None, flag: str, are_scores: bool = True) -> Source:
         columns = self.class_columns(key, flag, are_scores)
         header = self.layout.header and [self.names[column] for column in columns]
-        return Source(self.path, functools.partial(self.numbers, columns), None, None, header, self.place_of)
+        return Source(
+            self.path, functools.partial(self.numbers, columns), None, None, header, self.place_of, self.ids()
+        )
 
     def cells(self, columns: list[int]) -> Iterator[tuple[int, Any]]:
         """A block of rows at a time: the number of its first, and its text, column after column."""
@@ -126,7 +139,7 @@ class Delimited(Table):
                 while n_quotes % 2 and (line := file.readline()):
                     lines.append(line)
                     n_quotes += line.count('"')
-                if text := "".join(line for line in lines if line.strip(blank) or line.count('"') % 2):
+                if text := "".join(self.regular(line) for line in lines if line.strip(blank) or line.count('"') % 2):
                     yield text
 
     def parsed(self, text: str) -> Any:
@@ -155,6 +168,8 @@ class Delimited(Table):
             text = (
                 cells if self.decimal == "." else pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
             )
+            if BOOLEAN.fullmatch(self.layout.rows[0][columns[0]]):
+                text = pc.replace_substring(pc.replace_substring(pc.utf8_lower(text), "true", "1"), "false", "0")
             try:
                 yield pc.cast(text, pa.float64()).to_numpy().reshape(len(columns), -1).T
             except pa.ArrowInvalid:
@@ -163,6 +178,8 @@ class Delimited(Table):
                 row, place = np.argwhere(~valid.reshape(len(columns), -1).T)[0]
                 cell, name = cells[place * (len(cells) // len(columns)) + row].as_py(), self.names[columns[place]]
                 cure = f"if the column holds no scores, pass --label-column {name!r} or --drop-column {name!r}"
+                if start + row > 0:
+                    cure = "correct it, or remove its line"
                 if NUMBER.fullmatch(cell):
                     cure = f"the decimal mark is taken to be {self.decimal!r}; if it is not, pass --decimal"
                 raise self.cell_error(start + row, columns[place], f"{cell[:40]!r} is not a number; {cure}") from None

@@ -10,7 +10,10 @@ from toprank.cli.messages import InputError, reading
 from toprank.cli.readers.base import File, Source
 
 NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity|nan)", re.IGNORECASE | re.ASCII)
-LABEL_HEADER = re.compile(r"(true[ _]?)?(labels?|targets?|class(es)?)|y|y_true|truth", re.IGNORECASE)
+BOOLEAN = re.compile("true|false", re.IGNORECASE)
+LABEL_HEADER = re.compile(
+    r"(true[ _]?)?(labels?|targets?|class(es)?|names?)([ _]names?)?|y|y_true|truth", re.IGNORECASE
+)
 
 
 class Lines(File):
@@ -41,9 +44,13 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def is_value(text: str) -> bool:
+    return bool(NUMBER.fullmatch(text) or BOOLEAN.fullmatch(text))
+
+
 def is_header(texts: list[str], stated: bool | None) -> bool:
     """Whether a column's first entry names it. A wrong guess shows, as a row count that differs."""
     first, *rest = texts
-    if stated is not None or NUMBER.fullmatch(first) or first in rest:
+    if stated is not None or is_value(first) or first in rest:
         return bool(stated)
-    return bool(LABEL_HEADER.fullmatch(first)) or (bool(rest) and all(map(NUMBER.fullmatch, rest)))
+    return bool(LABEL_HEADER.fullmatch(first)) or (bool(rest) and all(map(is_value, rest)))

@@ -25,6 +25,8 @@ def read_header(path: Path, stream: IO[bytes], size: int) -> tuple[tuple[int, ..
     if claimed != held:
         fault = "it is truncated" if claimed > held else "something follows its array"
         raise InputError(f"{path}: {fault}: its header claims shape {shape}, {claimed:,} bytes, but it holds {held:,}")
+    if dtype.names:
+        raise InputError(f"{path}: it holds records; save each field as an array of a .npz file")
     if dtype == "V2":  # how np.save writes bfloat16
         import ml_dtypes
 
@@ -34,7 +36,7 @@ def read_header(path: Path, stream: IO[bytes], size: int) -> tuple[tuple[int, ..
 
 class Npy(File):
     def matrix(self, key: str | None, flag: str, are_scores: bool = True) -> Source:
-        if key is not None:
+        if key is not None and flag != "--key":  # that one may be meant for another of the files
             raise InputError(f"{self.path}: a .npy file holds one array, with no key or column {key!r}")
         with reading(self.path), self.path.open("rb") as stream:
             shape, fortran, dtype = read_header(self.path, stream, self.path.stat().st_size)

@@ -48,8 +48,11 @@ class Parquet(Table):
             else None
         )
 
+    def first_texts(self, column: int) -> list[str]:
+        return [*map(str, self.head.column(column).to_pylist())]
+
     def is_written_whole(self, column: int) -> bool:
-        return bool(pa.types.is_integer(self.kinds[column]))
+        return bool(pa.types.is_integer(self.kinds[column]) or pa.types.is_boolean(self.kinds[column]))
 
     def is_index(self, column: int) -> bool:
         return self.names[column] in self.pandas_index or super().is_index(column)
@@ -60,6 +63,11 @@ class Parquet(Table):
     def matrix(self, key: str | None, flag: str, are_scores: bool = True) -> Source:
         lists = [self.names[column] for column in self.free_columns() if is_list(self.kinds[column])]
         if key is None and lists:
+            if sum(pa.types.is_floating(self.kinds[column]) for column in self.free_columns()) > 1:
+                raise InputError(
+                    f"{self.path}: the scores could be its list column {lists[0]!r}, or its columns of numbers; "
+                    f"pass --key {lists[0]!r} or --drop-column {lists[0]!r}"
+                )
             key = self.chosen(lists, None, flag, "list column")
         columns = self.class_columns(key, flag, are_scores)
         for column in columns:
@@ -88,7 +96,7 @@ class Parquet(Table):
                     yield arrays[0] if header is None else np.stack(arrays).T
                     start += len(batch)
 
-        return Source(self.path, blocks, self.n_rows, None, header)
+        return Source(self.path, blocks, self.n_rows, None, header, ids=self.ids())
 
     def to_numpy(self, values: Any, name: str, start: int, width: int) -> Any:
         """Flattening would drop a null row, and so misalign the labels."""

@@ -2,17 +2,26 @@
 
 import re
 from abc import abstractmethod
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from toprank.cli.messages import InputError
 from toprank.cli.readers.base import File
+from toprank.cli.readers.lines import LABEL_HEADER
 
-_INDEX = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
-_ID = re.compile(r"(.*[ _.-])?(id|idx|index|row|#|no\.?)|level_\d+", re.IGNORECASE)
-MIN_TELLING_ROWS = 8  # fewer scores than this may all be whole by chance
+_UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
+_ID = re.compile(r"(?i:(.*[ _.-])?(u{0,2}id|idx|index)|level_\d+)|.*[a-z](I[Dd]|Idx|Index)")
+# Any of these could also be a class, so they can stop a run but are never passed over.
+_MAYBE_COUNTER = re.compile(r"(.*[ _.-])?(row|no\.?|#|sample|fold|epoch|step|time(stamp)?)", re.IGNORECASE)
+_MAYBE_LABEL = re.compile(rf"{LABEL_HEADER.pattern}|(y_)?pred(icted|iction)?([ _]?(label|class))?", re.IGNORECASE)
+_MAYBE_FIGURE = re.compile(r"conf(idence)?|(sample[ _])?weights?|loss|entropy", re.IGNORECASE)
+MIN_TELLING_ROWS = 8  # fewer scores than this may all be whole, or rise, by chance
+N_EDGE_COLUMNS = 3  # between these, a wide table's "label" or "loss" is a word of its vocabulary
+
+
+def is_whole(values: Any) -> bool:
+    return values is not None and bool(np.isfinite(values).all() and (values == np.round(values)).all())
 
 
 class Table(File):
@@ -21,6 +30,9 @@ class Table(File):
     @abstractmethod
     def first_values(self, column: int) -> Any:
         """The first rows' values as floats; None if they are not numbers."""
+
+    @abstractmethod
+    def first_texts(self, column: int) -> list[str]: ...
 
     @abstractmethod
     def is_written_whole(self, column: int) -> bool:
@@ -44,11 +56,16 @@ class Table(File):
 
     def is_index(self, column: int) -> bool:
         name = self.names[column]
-        if self.how.keep_columns or not (_INDEX.fullmatch(name) or _ID.fullmatch(name)):
+        if self.how.keep_columns or not (_UNNAMED.fullmatch(name) or _ID.fullmatch(name)):
             return False
         # A class may be called "id", or have no name, but then its scores have fractions or repeat.
         values = self.first_values(column)
-        return values is None or bool((values == np.round(values)).all() and len(set(values)) == len(values))
+        return values is None or (is_whole(values) and len(set(values)) == len(values))
+
+    def ids(self) -> dict[str, list[str]]:
+        """The first rows of each column that is named as ids."""
+        columns = [column for column, name in enumerate(self.names) if _ID.fullmatch(name) and self.is_index(column)]
+        return {self.names[column].casefold(): self.first_texts(column) for column in columns}
 
     def single_column(self, key: str | None, flag: str) -> int:
         if key is None:
@@ -62,23 +79,43 @@ class Table(File):
         if not columns:
             raise InputError(f"{self.path}: no column is left to hold the scores")
         values = {column: self.first_values(column) for column in columns}
-        is_whole = {column: some is not None and (some == np.round(some)).all() for column, some in values.items()}
-        has_fractions = are_scores and Counter(is_whole.values())[False] > 0
-        for column in columns if len(columns) > 1 and not self.how.keep_columns else ():
-            if is_whole[column] and self.is_suspect(column, values[column], has_fractions):
+        numbers = {column: some for column, some in values.items() if some is not None and len(some)}
+        if len(numbers) < 2 or self.how.keep_columns or add_up_to_1([*numbers.values()]):
+            return columns
+        has_fractions = are_scores and not all(is_whole(some[np.isfinite(some)]) for some in numbers.values())
+        peaks = sorted(some.max() for some in numbers.values())
+        edges = {*columns[:N_EDGE_COLUMNS], *columns[-N_EDGE_COLUMNS:]}
+        for column, some in numbers.items():
+            dwarfs_the_rest = len(some) > 1 and some.min() > 5 * peaks[-2] > 0
+            if (column in edges and is_suspect_by_name(self.names[column], some, are_scores)) or (
+                is_whole(some) and some.any() and (dwarfs_the_rest or self.stands_out(column, some, has_fractions))
+            ):
                 name = self.names[column]
                 raise InputError(
-                    f"{self.path}: column {name!r} looks like an index, ids or labels, and not a class; "
+                    f"{self.path}: column {name!r} looks like an index, ids, labels or the like, and not a class; "
                     f"pass --drop-column {name!r} or --label-column {name!r}, or --keep-columns if it is a class"
                 )
         return columns
 
-    def is_suspect(self, column: int, whole: Any, others_have_fractions: bool) -> bool:
-        if not np.isfinite(whole).all() or not whole.any():
-            return False
-        if _INDEX.fullmatch(self.names[column]) or _ID.fullmatch(self.names[column]):
-            return True
+    def stands_out(self, column: int, whole: Any, others_have_fractions: bool) -> bool:
         if others_have_fractions and (len(whole) >= MIN_TELLING_ROWS or self.is_written_whole(column)):
             return True
         steps = np.diff(whole)
-        return bool(len(whole) > 2 and (steps == 1).all()) or bool(len(whole) >= MIN_TELLING_ROWS and (steps > 0).all())
+        return bool((len(whole) > 2 and (steps == 1).all()) or (len(whole) >= MIN_TELLING_ROWS and (steps > 0).all()))
+
+
+def add_up_to_1(columns: list[Any]) -> bool:
+    """Whether they are probabilities, with no column to spare."""
+    if len({*map(len, columns)}) > 1 or not (columns[0].any() and columns[-1].any()):
+        return False
+    return bool(np.min(columns) >= 0 and np.allclose(np.sum(columns, axis=0), 1, atol=0.01))
+
+
+def is_suspect_by_name(name: str, values: Any, are_scores: bool) -> bool:
+    if not are_scores and np.isin(values, (0, 1)).all():
+        return False
+    if _ID.fullmatch(name) or _MAYBE_COUNTER.fullmatch(name):
+        return is_whole(values) or (len(values) > 2 and bool((np.diff(values) > 0).all()))
+    return bool(
+        _UNNAMED.fullmatch(name) or _MAYBE_FIGURE.fullmatch(name) or (_MAYBE_LABEL.fullmatch(name) and is_whole(values))
+    )
