@@ -1,5 +1,6 @@
 # Each target makes its own virtual environment under .venvs/, and installs this checkout into it.
 PYTHON ?= python3
+BENCH ?= selection evaluation multilabel
 SOURCES := pyproject.toml setup.py $(shell find src/toprank -type f ! -name '*.so' ! -name '*.pyc')
 
 .PHONY: demo test bench clean
@@ -12,7 +13,7 @@ test: .venvs/test/installed
 	.venvs/test/bin/python -m pytest $(ARGS)
 
 bench: .venvs/bench/installed
-	.venvs/bench/bin/python -m pytest benchmarks --benchmark-quiet -q $(ARGS)
+	.venvs/bench/bin/python -m pytest $(BENCH:%=benchmarks/test_%.py) --benchmark-quiet -q $(ARGS)
 
 clean:
 	rm -rf .venvs build dist src/*.egg-info

@@ -8,7 +8,7 @@ import pytest
 
 import toprank
 
-ROUNDS = 5
+ROUNDS = 7
 tables = {}
 
 

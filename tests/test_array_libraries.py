@@ -90,6 +90,13 @@ def test_pandas_missing_values_and_text_columns():
     pandas = pytest.importorskip("pandas")
     with pytest.raises(ValueError, match="row 1, column 0 is NaN"):
         toprank.top_k(pandas.DataFrame({"a": [1.0, None], "b": [2.0, 3.0]}, dtype="Float64"), 1)
+    assert toprank.top_k(pandas.DataFrame([[None, 1]], dtype="Int64"), 2, nan_policy="last").indices.tolist() == [
+        [1, 0]
+    ]
+    with pytest.raises(ValueError, match="too large"):
+        toprank.top_k(pandas.DataFrame({"a": [float(2**60)], "b": [2**60 + 1]}), 1)
+    with pytest.raises(ValueError, match="missing labels"):
+        toprank.label_ranks(np.eye(2), [0, 1], classes=[0, 1], ignore_index=pandas.NA)
     with pytest.raises(TypeError, match="not numbers"):
         toprank.top_k(pandas.DataFrame({"id": ["x"], "b": [2.0]}), 1)
     with pytest.raises(ValueError, match="row 1 is <NA>"):
@@ -126,6 +133,7 @@ def test_the_matrix_is_never_copied_whole(make):
     [
         (np.array([1j, 2]), r"scores\.real"),
         (np.ma.masked_array([1.0, 2.0], [True, False]), "filled"),
+        ([np.ma.masked_array([1.0, 2.0], [True, False])], "filled"),
         (np.zeros(2, "V2"), "bfloat16"),
         (np.array(["1", "2"]), "numbers alone"),
         (np.array(["2020-01-01"], "M8[D]"), "numbers alone"),

@@ -90,3 +90,8 @@ def test_the_report_is_exact_after_a_worker_is_killed(client, rng, tmp_path):
     lazy = da.from_array(scores, (10, 50)).map_blocks(die_once, meta=scores[:0])
     assert_same(on_dask.evaluate(lazy, labels), toprank.evaluate(scores, labels))
     assert int(killed.read_text()) not in client.run(os.getpid).values()
+
+
+def test_a_mask_is_never_lost():
+    with pytest.raises(TypeError, match="masked"):
+        toprank.top_k(da.ma.masked_array(da.ones((1, 3)), [[0, 1, 0]]), 1)

@@ -188,3 +188,8 @@ def test_the_state_follows_the_distinct_pairs_and_not_the_history(rng):
 def test_bad_options_are_refused_at_once(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         toprank.Evaluator(**options)
+
+
+def test_a_missing_name_does_not_stop_a_merge():
+    evaluator = filled(class_names=["a", np.nan, "c"])
+    assert evaluator.merge(pickle.loads(pickle.dumps(evaluator))).report().n_samples == 2

@@ -97,12 +97,42 @@ def test_a_fold_that_lacks_a_class(flowers):
 
 
 def test_columns_of_pairs_are_not_taken_for_classes(flowers):
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import make_pipeline
     from sklearn.svm import SVC
 
     from toprank.integrations.sklearn import top_k_scorer
 
-    with pytest.raises(TypeError, match="'ovr'"):
-        top_k_scorer(1)(SVC(decision_function_shape="ovo").fit(*flowers), *flowers)
+    by_pair = SVC(decision_function_shape="ovo").fit(*flowers)
+    search = make_pipeline(GridSearchCV(SVC(), {"decision_function_shape": ["ovo"]})).fit(*flowers)
+    for model in (by_pair, FrozenEstimator(by_pair), search):
+        with pytest.raises(TypeError, match="'ovr'"):
+            top_k_scorer(1)(model, *flowers)
+
+
+def test_the_scorer_ignores_weighs_and_refuses(flowers):
+    import sklearn
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import accuracy_score, make_scorer
+    from sklearn.model_selection import GridSearchCV
+
+    from toprank.integrations.sklearn import top_k_scorer
+
+    (features, labels), model = flowers, LogisticRegression().fit(*flowers)
+    padded = np.where(np.arange(150) % 2, labels, "?")
+    assert top_k_scorer(1, ignore_index="?")(model, features, padded) == model.score(features[1::2], labels[1::2])
+    with pytest.raises(ValueError, match="not a label like"):
+        top_k_scorer(1)(model, features, np.zeros(150, int))
+    for routed in (False, True):
+        with sklearn.config_context(enable_metadata_routing=routed):
+            scoring = {"ours": top_k_scorer(1), "theirs": make_scorer(accuracy_score)}
+            if routed:
+                scoring = {name: scorer.set_score_request(sample_weight=True) for name, scorer in scoring.items()}
+                model.set_fit_request(sample_weight=True)
+            search = GridSearchCV(model, {"C": [1]}, scoring=scoring, refit=False, error_score="raise")
+            results = search.fit(*flowers, sample_weight=np.where(labels == "virginica", 5.0, 1)).cv_results_
+        assert results["mean_test_ours"] == pytest.approx(results["mean_test_theirs"])
 
 
 @pytest.mark.parametrize("in_batches", [True, False])

@@ -270,3 +270,11 @@ def test_it_prints_and_exports():
         None,
     ]
     assert {"precision_at_3", "ndcg_at_5", "micro_f1", "mean_average_precision"} < set(report.scalars())
+
+
+def test_sets_of_array_scalars_and_a_dropped_first_row():
+    torch = pytest.importorskip("torch")
+    report = toprank.evaluate_multilabel(
+        GOOD, [None, set(torch.tensor([0, 0, 1]))], 2, where=[False, True], classes=[0, 1, 2]
+    )
+    assert report.recall_at == {2: 1}

@@ -86,6 +86,11 @@ def test_shapes_of_one_prediction_for_each_label():
         ([0, 1], [0, 1, 1], {}, r"shape \(3,\)"),
         ([0, 1], [0, 1], {"confidence": [0.5, 50]}, "confidence at row 1 is 50"),
         ([0, 1], [0, 1], {"class_names": ["a", "b", "c"]}, "3 names.*n_classes"),
+        (np.eye(3, dtype=object), np.eye(3, dtype=object), {}, "argmax"),
+        (np.eye(3), np.eye(3), {"axis": 5}, "axis"),
+        ([b"a"], ["a"], {}, "same kind"),
+        ([1j], [1j], {}, "classes="),
+        ([0, 1, 1], [0, 1, 1], {"ignore_index": [1, 2]}, "one label"),
         ([], [], {}, "no rows"),
     ],
 )

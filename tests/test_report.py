@@ -240,7 +240,9 @@ def test_a_report_cannot_be_changed():
     ):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 9
-    report.top_k_accuracy[1] = 9
+    report.top_k_accuracy[1], report.confusion.data = 9, report.confusion.data * 9
+    assert report.confusion.sum() == 2
+    assert not pickle.loads(pickle.dumps(report)).per_class.tp.flags.writeable
     assert report.top_k_accuracy[1] == 0.5
     assert_same(pickle.loads(pickle.dumps(report)), report)
 

@@ -1,5 +1,6 @@
 """The single-label report: each field is a formula over the counts."""
 
+import copy
 import functools
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -172,9 +173,13 @@ class Report(Snapshot):
         return Averages(self._table.outcomes, by_support)
 
     @lazy
+    def _confusion(self) -> Any:
+        return self._table.confusion() if self._settings.confusion else None
+
+    @property
     def confusion(self) -> Any:
         """A read-only `scipy.sparse.csr_array`, true class by row; None with `confusion=False`."""
-        return self._table.confusion() if self._settings.confusion else None
+        return copy.copy(self._confusion)
 
     def most_confused(self, n: Integer = 10) -> list[Confused]:
         """The commonest wrong pairs."""

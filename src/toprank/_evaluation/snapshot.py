@@ -25,6 +25,10 @@ class Snapshot(ABC):
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a report is a snapshot, so {name} cannot be set")
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy works its fields out afresh, and so makes them read-only too.
+        return {name: value for name, value in self.__dict__.items() if name.isidentifier()}
+
     @property
     def n_samples(self) -> int:
         """The rows that were judged."""

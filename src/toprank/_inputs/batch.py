@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import SWAPPED, RowError, row_index
+from toprank._inputs.errors import SEVERAL, SWAPPED, RowError, row_index
 from toprank._inputs.labels import LabelReader, Truth
 from toprank._inputs.libraries import Array, needs_blocks, to_numpy
 from toprank._inputs.rows import read_where
@@ -82,7 +82,7 @@ def columns_of_one_hot(one_hot: Scores, where: Array | None) -> Array:
     if wrong.any():
         row = wrong.argmax()
         if n_ones.flat[row]:
-            problem = f"has {n_ones.flat[row]} true classes; for several in a row, use evaluate_multilabel"
+            problem = f"has {n_ones.flat[row]} true classes; {SEVERAL}"
         else:
             problem = "has no true class; to drop such rows, use where (ignore_index needs labels, not one-hot rows)"
         raise RowError("y_true", row_index(row, row_shape), problem)

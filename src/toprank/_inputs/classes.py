@@ -1,5 +1,6 @@
 """The classes that a caller lists, and the column that each label stands for."""
 
+import contextlib
 import functools
 import itertools
 from collections import Counter
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from toprank._inputs.errors import SEVERAL
 from toprank._inputs.libraries import Array, to_numpy
 from toprank._kernel.strings import factorize
 
@@ -71,8 +73,19 @@ def look_up(labels: Array, codes: Mapping[Any, int], missing: int) -> Array:
     """The code of each of some flat labels, by Python's own equality."""
     found = np.empty(len(labels), np.int64)
     for rows, values, positions in in_blocks(labels):
-        found[rows] = np.fromiter(map(codes.get, values, itertools.repeat(missing)), np.int64, len(values))[positions]
+        with single_labels():
+            found[rows] = np.fromiter(map(codes.get, values, itertools.repeat(missing)), np.int64, len(values))[
+                positions
+            ]
     return found
+
+
+@contextlib.contextmanager
+def single_labels() -> Iterator[None]:
+    try:
+        yield
+    except TypeError as error:
+        raise TypeError(f"a label must be one value ({error}); {SEVERAL}") from None
 
 
 def in_blocks(labels: Array) -> Iterator[tuple[slice, list[Any], Array | slice]]:

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+SEVERAL = "for several labels in a row, use evaluate_multilabel"
 SWAPPED = "the arguments may be swapped: scores come first, then y_true"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from toprank._inputs.errors import SWAPPED, RowError, row_index
-from toprank._inputs.labels import LabelReader
+from toprank._inputs.labels import LabelReader, plain
 from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
 from toprank._inputs.scores import Scores
 from toprank._inputs.sparse import as_csr, refuse_repeats, rows_of
@@ -43,7 +43,7 @@ class GivenLabels:
             array = y_true if needs_blocks(y_true) else to_numpy(y_true, "y_true")
         except ValueError as error:
             raise ValueError(f"{error}; {_SETS}") from None
-        if isinstance(array, np.ndarray) and (array.shape == (0,) or (array.size and isinstance(array.flat[0], Set))):
+        if isinstance(array, np.ndarray) and (array.shape == (0,) or holds_sets(array)):
             self.source, self.row_shape = array.reshape(-1), array.shape
         elif isinstance(array, np.ndarray) and array.dtype.kind in "OSU" and not holds_numbers(array):
             raise TypeError(f"y_true must be a matrix of 0 and 1; {_SETS}")
@@ -77,12 +77,14 @@ class GivenLabels:
                 problem = f"is a {type(labels).__name__}, but other rows are sets; for no label, pass set()"
                 raise RowError("y_true", row_index(row, self.row_shape), problem)
         rows = rows.repeat(np.fromiter(map(len, sets), np.int64, len(sets)))
-        labels = np.fromiter(itertools.chain.from_iterable(sets), object, len(rows))
+        labels = np.fromiter(map(plain, itertools.chain.from_iterable(sets)), object, len(rows))
         columns = reader.columns(labels, n_classes, "y_true")
         if (wrong := (columns < 0) | (columns >= n_classes)).any():
             problem = f"has a label that {reader.why_unknown(labels[wrong.argmax()], n_classes)}"
             raise RowError("y_true", row_index(rows[wrong.argmax()], self.row_shape), problem)
-        return np.sort(rows * n_classes + columns)
+        # A set of tensors can hold one label twice.
+        cells = np.sort(rows * n_classes + columns)
+        return cells[np.diff(cells, prepend=-1) > 0]
 
     def _sparse_piece(self) -> tuple[Array, Array]:
         matrix = self.source if self.source.has_sorted_indices else self.source.sorted_indices()
@@ -112,6 +114,10 @@ class GivenLabels:
             problem = f"is {value}, not 0 or 1; {SWAPPED if np.isreal(value) and value.real % 1 else _SETS}"
             raise RowError("y_true", row_index(row, self.row_shape), problem, column)
         return cells
+
+
+def holds_sets(array: Array) -> bool:
+    return array.dtype.hasobject and any(isinstance(row, Set) for row in array.flat)
 
 
 def holds_numbers(array: Array) -> bool:

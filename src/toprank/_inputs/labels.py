@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from toprank._inputs.classes import UNKNOWN, Classes, look_up
-from toprank._inputs.errors import SWAPPED, RowError, row_index
+from toprank._inputs.errors import SEVERAL, SWAPPED, RowError, row_index
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import check_integer
 
@@ -18,11 +18,9 @@ class LabelReader:
 
     def __init__(self, classes: Any, ignore_index: Any) -> None:
         self.classes = None if classes is None else Classes(classes)
-        if ignore_index is not None and np.ndim(ignore_index):
-            raise TypeError(f"ignore_index must be one label, not {ignore_index!r}; to drop several, use where=")
+        self.ignore_index = check_ignore_index(ignore_index)
         if ignore_index is not None and classes is None:
-            ignore_index = check_integer("ignore_index", ignore_index)
-        self.ignore_index: Hashable = plain(ignore_index)
+            check_integer("ignore_index", self.ignore_index)
 
     def check_width(self, n_classes: int) -> None:
         if self.classes is not None and len(self.classes) != n_classes:
@@ -60,6 +58,8 @@ class LabelReader:
             is_index = isinstance(label, int) and isinstance(plain(self.classes.labels[0]), str)
             hint = "; if labels are column indices, give the names as class_names" if is_index else ""
             return f"is {label!r}, which is not one of classes{hint}"
+        if np.iterable(label) and not isinstance(label, str | bytes):
+            return f"is a {type(label).__name__}; {SEVERAL}"
         if isinstance(label, str | bytes):
             return f"is {label!r}, which is not a column index; pass classes=, the columns' classes in order"
         counts_from_1 = isinstance(label, int | float) and label == n_classes
@@ -92,6 +92,18 @@ class Truth:
         return RowError("y_true", row_index(row, self.row_shape), problem)
 
 
+def check_ignore_index(ignore_index: Any) -> Hashable:
+    label: Hashable = plain(ignore_index)
+    if label is None or type(label) is int:
+        return label
+    if np.iterable(label) and not isinstance(label, str | bytes):
+        raise TypeError(f"ignore_index must be one label, not {label!r}; to drop several, use where=")
+    is_itself = label == label
+    if not isinstance(is_itself, bool | np.bool_) or not is_itself:
+        raise ValueError(f"ignore_index is {label!r}, which no label can equal; to drop missing labels, use where=")
+    return int(label) if isinstance(label, float) and label.is_integer() else label
+
+
 def numbers_or_nan(objects: Array) -> Array:
     numbers = (one if type(one) is int else plain(one) for one in objects.tolist())
     return np.array([one if isinstance(one, (int, float)) and abs(one) <= 2**53 else np.nan for one in numbers], float)
@@ -99,7 +111,8 @@ def numbers_or_nan(objects: Array) -> Array:
 
 def plain(value: Any) -> Any:
     """An array library's scalar as Python's."""
-    return value.item() if hasattr(value, "item") else value
+    is_scalar = getattr(value, "ndim", None) == 0 and not isinstance(value, np.datetime64 | np.timedelta64)
+    return value.item() if is_scalar else value
 
 
 def kept_rows(labels: Array, ignore_index: Hashable, where: Array | None) -> Array | None:
@@ -116,7 +129,7 @@ def equals(labels: Array, label: Hashable) -> Array:
     if labels.dtype.kind in "fV" and isinstance(label, int | float):
         # In a narrow dtype, the label would be rounded to one of its neighbours.
         return np.asarray(labels == np.float64(label))
-    return np.asarray(labels == label)
+    return np.asarray(labels == label, bool)
 
 
 def holds_integers_up_to(dtype: np.dtype[Any], highest: int) -> bool:

@@ -29,16 +29,19 @@ def to_numpy(value: Any, name: str) -> Array:
         return value
     if is_tensor(value):
         return _tensor_to_numpy(value, name)
-    if is_a(value, "numpy.ma", "MaskedArray"):
-        raise TypeError(f"{name} is a masked array, whose mask would be lost; pass {name}.filled(...), and use where=")
     if is_sparse(value):
         raise TypeError(f"{name} is sparse, which only evaluate_multilabel reads; pass {name}.toarray()")
     try:
-        array: Array = np.asarray(value)
+        array: Array = np.asanyarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
         raise ValueError(f"{name} is not a rectangular array that NumPy can read: {error}") from error
+    first = value[0] if isinstance(value, list | tuple) and value else array
+    if is_a(first, "numpy.ma", "MaskedArray"):
+        raise TypeError(f"{name} is a masked array, whose mask would be lost; pass {name}.filled(...), and use where=")
     # NumPy would turn the numbers in a list of text into text.
-    return np.array(value, object) if array.dtype.kind in "US" and isinstance(value, list | tuple) else array
+    return (
+        np.array(value, object) if array.dtype.kind in "US" and isinstance(value, list | tuple) else np.asarray(array)
+    )
 
 
 def _tensor_to_numpy(tensor: Any, name: str) -> Array:
@@ -85,15 +88,23 @@ def chunk_shape(value: Any) -> tuple[int, ...]:
 
 def read_block(value: Any, index: tuple[slice, ...], name: str) -> Array:
     if not is_a(value, "pandas", "DataFrame"):
-        return to_numpy(value[index], name)
+        block = value[index]
+        # Dask would hand over a masked block without its mask.
+        return to_numpy(block.compute() if is_a(block, "dask.array", "Array") else block, name)
     frame = value.iloc[index]
     # Every block must come in one dtype, whichever columns it holds.
     dtypes = [getattr(dtype, "numpy_dtype", dtype) for dtype in set(value.dtypes)] or [np.dtype(float)]
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
         raise TypeError(f"{name} has columns that are not numbers; pass {name}.select_dtypes('number')")
-    dtype = np.result_type(*dtypes)
-    block: Array = frame.to_numpy(dtype, na_value=np.nan) if dtype.kind == "f" else frame.to_numpy(dtype)
-    return block
+    # A nullable column may hold a gap, which only a float can show.
+    dtype = np.result_type(*dtypes, *(float for own in set(value.dtypes) if hasattr(own, "numpy_dtype")))
+    if dtype.kind != "f":
+        return np.asarray(frame.to_numpy(dtype))
+    if any(own.kind in "iu" and own.itemsize == 8 for own in dtypes):
+        integers = frame.select_dtypes("integer")
+        if ((integers > 2**53) | (integers < -(2**53))).any(axis=None):
+            raise ValueError(f"{name} has integers too large to be exact as floats; give its columns one NumPy dtype")
+    return np.asarray(frame.to_numpy(dtype, na_value=np.nan))
 
 
 def selection_like(source: Any, values: Array, indices: Array, axis: int) -> tuple[Any, Any]:
@@ -103,7 +114,7 @@ def selection_like(source: Any, values: Array, indices: Array, axis: int) -> tup
         places = torch.from_numpy(indices)
         places = places if source.is_cpu else places.to(source.device)
         if source.requires_grad:
-            return source.gather(axis, places), places
+            return (source.float() if _is_float8(source) else source).gather(axis, places).to(source.dtype), places
         if source.dtype is torch.bfloat16:
             chosen = torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
         else:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.classes import UNKNOWN, in_blocks
+from toprank._inputs.classes import UNKNOWN, in_blocks, single_labels
 from toprank._inputs.errors import RowError, row_index
-from toprank._inputs.labels import LabelReader, equals, kept_rows, plain
+from toprank._inputs.labels import LabelReader, check_ignore_index, equals, kept_rows, numbers_or_nan, plain
 from toprank._inputs.libraries import Array, to_numpy
 from toprank._inputs.options import check_integer
 from toprank._inputs.rows import read_where
@@ -51,6 +51,8 @@ class Predictions:
 def align(y_pred: Any, y_true: Any, axis: int, n_classes: int | None) -> tuple[Array, Array]:
     """The predictions as (rows, places), and the labels in the rows' shape."""
     predicted, labels = to_numpy(y_pred, "y_pred"), to_numpy(y_true, "y_true")
+    n_axes = max(predicted.ndim, labels.ndim, 1)
+    axis = check_integer("axis", axis, -n_axes - 1, n_axes)
     for name, array in (("y_pred", predicted), ("y_true", labels)):
         if could_be_one_hot(array, axis, n_classes):
             raise ValueError(
@@ -71,7 +73,11 @@ def align(y_pred: Any, y_true: Any, axis: int, n_classes: int | None) -> tuple[A
 
 
 def could_be_one_hot(array: Array, axis: int, n_classes: int | None) -> bool:
-    if array.ndim < 2 or not array.size or not -array.ndim <= axis < array.ndim or array.dtype.kind in "OSU":
+    if array.ndim < 2 or not array.size or not -array.ndim <= axis < array.ndim:
+        return False
+    if array.dtype.hasobject:  # as a DataFrame of nullable columns is
+        array = numbers_or_nan(array.reshape(-1)).reshape(array.shape)
+    if array.dtype.kind not in "biufV":
         return False
     if array.shape[axis] < 2 or n_classes not in (None, array.shape[axis]):
         return False
@@ -85,23 +91,28 @@ def could_be_one_hot(array: Array, axis: int, n_classes: int | None) -> bool:
 
 def distinct_classes(predicted: Array, labels: Array, ignore_index: Any, where: Any) -> Array:
     """The sorted values that the judged rows of `align`'s arrays hold."""
-    keep = kept_rows(labels.reshape(-1), plain(ignore_index), read_where(where, labels.shape))
+    keep = kept_rows(labels.reshape(-1), check_ignore_index(ignore_index), read_where(where, labels.shape))
     found = []
     for name, rows in (("y_true", labels.reshape(-1, 1)), ("y_pred", predicted)):
         values = distinct(rows.ravel() if keep is None else rows[keep].ravel())
         if name == "y_pred":
             values = values[~equals(values, EMPTY)]
         found.append(checked_classes(values, name, rows, keep, labels.shape))
-    if len({values.dtype.kind in "OSU" for values in found if values.size}) > 1:
+    if len({kind_of(values) for values in found if values.size}) > 1:
         raise TypeError(
-            "one of y_true and y_pred holds text and the other numbers; pass the same kind of label in both"
+            f"y_true holds {kind_of(found[0])} and y_pred {kind_of(found[1])}; pass the same kind of label in both"
         )
     return np.unique(np.concatenate([values for values in found if values.size] or found[:1]))
 
 
+def kind_of(classes: Array) -> str:
+    return "numbers" if classes.dtype.kind in "biufV" else type(classes[0]).__name__
+
+
 def distinct(values: Array) -> Array:
     if values.dtype.kind in "OSUT":
-        return np.fromiter(set().union(*(some for _, some, _ in in_blocks(values))), object)
+        with single_labels():
+            return np.fromiter(set().union(*(some for _, some, _ in in_blocks(values))), object)
     if values.dtype.kind in "iu" and values.size and values.min() >= EMPTY:
         highest = int(values.max())
         if highest < _MAX_TABLE_SPARSITY * values.size:
@@ -118,6 +129,8 @@ def checked_classes(values: Array, name: str, rows: Array, keep: Array | None, r
         wrong = np.array([not isinstance(value, kind) for value in values])
     elif (values := numbers_in(values, name)).dtype.hasobject:
         wrong = np.array([not isinstance(value, int) or value < 0 for value in values])
+    elif values.dtype.kind not in "biufV":
+        raise TypeError(f"{name} has dtype {values.dtype}; for such labels, list the classes in classes=")
     else:
         with np.errstate(invalid="ignore"):
             wrong = (values < 0) | (values % 1 != 0 if values.dtype.kind in "fV" else False)

@@ -88,7 +88,11 @@ class Settings:
         """Refuses settings under which counts would mean something else."""
         theirs = other._meaning()
         for name, mine in self._meaning().items():
-            if mine is not theirs[name] and not np.array_equal(mine, theirs[name]):
+            if (
+                mine is not theirs[name]
+                and not np.array_equal(mine, theirs[name])
+                and not read_alike(name, mine, theirs[name])
+            ):
                 raise ValueError(f"cannot merge evaluators that differ in {name}; build them with the same options")
 
     def _meaning(self) -> dict[str, Any]:
@@ -100,6 +104,11 @@ class Settings:
             "classes": None if self.reader.classes is None else self.reader.classes.labels,
             "ignore_index": self.reader.ignore_index,
         }
+
+
+def read_alike(name: str, mine: Any, theirs: Any) -> bool:
+    """A missing name is NaN, which does not equal itself."""
+    return name == "class_names" and np.array_equal(np.asarray(mine, str), np.asarray(theirs, str))
 
 
 def read_settings(

@@ -15,9 +15,10 @@ def as_csr(matrix: Any, axis: int, name: str) -> Any:
 
     if matrix.ndim > 2:
         raise ValueError(f"{name} is sparse with {matrix.ndim} axes; reshape it to (rows, classes)")
+    axis = check_integer("axis", axis, -matrix.ndim, matrix.ndim - 1)
     if matrix.ndim == 1:
         matrix = matrix.reshape(1, -1)
-    elif check_integer("axis", axis, -2, 1) % 2 == 0:
+    elif axis % 2 == 0:
         matrix = matrix.T
     if matrix.format in ("csr", "csc", "bsr"):
         # SciPy takes the indices on trust, and a wrong one would crash its conversions, or ours.

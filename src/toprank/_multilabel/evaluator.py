@@ -35,10 +35,18 @@ class MultilabelEvaluator(Accumulator[MultilabelCounts]):
         nan_policy: NanPolicy = "raise",
         n_threads: Integer | None = None,
     ) -> None:
-        naming = {"n_classes": n_classes, "class_names": class_names, "classes": classes}
-        reading = {"score_type": score_type, "threshold": threshold, "axis": axis, "nan_policy": nan_policy}
-        options: dict[str, Any] = naming | reading
-        super().__init__(read_settings(k, n_threads=n_threads, **options))
+        settings = read_settings(
+            k,
+            score_type=score_type,
+            threshold=threshold,
+            n_classes=n_classes,
+            class_names=class_names,
+            axis=axis,
+            classes=classes,
+            nan_policy=nan_policy,
+            n_threads=n_threads,
+        )
+        super().__init__(settings)
 
     def update(self, scores: Any, y_true: Any, *, where: Any = None, sample_weight: Any = None) -> None:
         """Adds a batch of scores, dense or sparse. A label whose score is not stored was not retrieved."""

@@ -70,14 +70,16 @@ def _single_threaded(options: dict[str, Any]) -> dict[str, Any]:
 
 def _with_known_chunks(array: Any) -> Any:
     if not dask.is_dask_collection(array):
-        array = array if hasattr(array, "chunks") else np.asanyarray(array)
+        if not hasattr(array, "chunks"):
+            has_text = isinstance(array, list) and any(isinstance(item, str) for item in array)
+            array = np.asanyarray(array, object if has_text else None)  # or NumPy would turn -100 into text too
         return da.from_array(array, -1 if array.dtype.kind not in "biuf" else "auto", name=False)
     array = da.asarray(array)
     return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
 
 
 def _class_axis_at(scores: Any, axis: int) -> Any:
-    if not -scores.ndim <= axis < scores.ndim:
+    if not isinstance(axis, int | np.integer) or not -scores.ndim <= axis < scores.ndim:
         raise ValueError(f"axis is {axis}, but scores has shape {scores.shape}")
     return scores
 

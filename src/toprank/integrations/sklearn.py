@@ -1,55 +1,82 @@
 """A scorer for scikit-learn's model selection."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.metadata_routing import MetadataRequest
 
 import toprank
 
 
-@dataclass(frozen=True)
+@dataclass
 class TopKScorer:
     k: int
     options: dict[str, Any]
+    weights_request: bool | str | None = None
 
     def __call__(self, estimator: Any, features: Any, y_true: Any, sample_weight: Any = None) -> float:
-        classes, labels = estimator.classes_, np.ravel(y_true)
-        if sample_weight is None:
-            sample_weight = np.ones(len(labels))
-        # A class that the training fold lacked has no column, and so is a miss at any k.
-        listed = set(classes.tolist())
-        known = np.fromiter(map(listed.__contains__, labels.tolist()), bool, len(labels))
-        known_share = float(np.average(known, weights=sample_weight))
-        if known_share == 0:
-            return 0.0
-        rows = {"classes": classes, "where": known, "sample_weight": sample_weight}
-        return known_share * toprank.top_k_accuracy(
-            _scores(estimator, features), labels, self.k, **rows, **self.options
-        )
+        if not isinstance(estimator.classes_, np.ndarray) or np.squeeze(y_true).ndim > 1:
+            raise TypeError(
+                "top_k_scorer needs one label for each sample; for several, see toprank.evaluate_multilabel"
+            )
+        classes, labels = estimator.classes_.tolist(), np.ravel(y_true)
+        # A class that the training fold lacked has no column, and is a miss at any k.
+        lacking = [*set(labels.tolist()) - {*classes, self.options.get("ignore_index")}]
+        for label in lacking:
+            if not isinstance(label, str if isinstance(classes[0], str) else (int, float)) or label != label:
+                raise ValueError(f"y_true holds {label!r}, which is not a label like the model's {classes[0]!r}")
+        scores, rows = _scores(estimator, features), {"sample_weight": sample_weight, **self.options}
+        if not lacking:
+            return toprank.top_k_accuracy(scores, labels, self.k, classes=classes, **rows)
+        # Behind the model's own classes under every tie rule: NaN, and no k reaches past those.
+        toprank.top_k(scores, 1, nan_policy=rows.get("nan_policy", "raise"))
+        scores = np.column_stack([scores, np.full((len(scores), len(lacking)), np.nan)])
+        rows["nan_policy"] = "last"
+        return toprank.top_k_accuracy(scores, labels, min(self.k, len(classes)), classes=classes + lacking, **rows)
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """As on scikit-learn's own scorers, under metadata routing."""
+        self.weights_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=self.weights_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without metadata routing, a search asks this of each scorer in a dict."""
+        return True
 
 
-def top_k_scorer(k: int, **options: Any) -> TopKScorer:
-    """For `scoring=`: top-k accuracy against the fitted model's own `classes_`. The options are `top_k_accuracy`'s."""
-    if not isinstance(
-        toprank.top_k_accuracy([0, 1], 0, k, **options), float
-    ):  # refuses a bad option now, not as NaN in each fold
+def top_k_scorer(
+    k: int, *, ties: Any = "first", ignore_index: Any = None, nan_policy: Any = "raise", n_threads: int | None = None
+) -> TopKScorer:
+    """For `scoring=`: top-k accuracy against the fitted model's own `classes_`."""
+    options = {"ties": ties, "nan_policy": nan_policy, "n_threads": n_threads}
+    # Refuses a bad option now, and not as NaN in each fold.
+    if not isinstance(toprank.top_k_accuracy([0, 1], 0, k, **options), float):
         raise TypeError(f"k must be one integer, not {k!r}; for several, give scoring a dict of scorers")
-    return TopKScorer(k, options)
+    return TopKScorer(k, options | {"ignore_index": ignore_index})
 
 
 def _scores(estimator: Any, features: Any) -> Any:
-    # A one-versus-one decision function has a column for each pair, which at three classes would pass unnoticed.
-    parameters = getattr(estimator, "best_estimator_", estimator).get_params()
-    is_by_pair = len(estimator.classes_) > 2 and any(
-        name.endswith("decision_function_shape") and value == "ovo" for name, value in parameters.items()
-    )
-    if hasattr(estimator, "decision_function") and not is_by_pair:
+    if hasattr(estimator, "decision_function") and not (len(estimator.classes_) > 2 and _decides_by_pair(estimator)):
         scores = estimator.decision_function(features)
         return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
     if not hasattr(estimator, "predict_proba"):
         raise TypeError(
-            f"{type(estimator).__name__} gives no score for each class: it needs predict_proba, "
-            "or an 'ovr' decision_function"
+            f"{type(estimator).__name__} gives no score for each class: "
+            "it needs predict_proba, or an 'ovr' decision_function"
         )
     return estimator.predict_proba(features)
+
+
+def _decides_by_pair(estimator: Any) -> bool:
+    """A one-versus-one decision function has a column for each pair, which at three classes would pass unnoticed."""
+    own = vars(estimator)
+    inner = own["steps"][-1][1] if "steps" in own else None
+    for name in ("estimator", "estimator_", "final_estimator_", "best_estimator_"):
+        inner = inner if own.get(name) is None else own[name]
+    return own.get("decision_function_shape") == "ovo" or (hasattr(inner, "__dict__") and _decides_by_pair(inner))

@@ -23,9 +23,10 @@ class TrainerMetrics:
         if isinstance(labels, tuple):
             raise TypeError("the model has several kinds of label; name one in TrainingArguments(label_names=)")
         if self.shift_labels:
-            if len(logits.shape) != 3:
+            if len(logits.shape) != 3 or tuple(logits.shape[:2]) != tuple(labels.shape):
                 raise ValueError(
-                    f"shift_labels needs logits of shape (batch, time, vocabulary), not {tuple(logits.shape)}"
+                    f"shift_labels needs logits of shape (batch, time, vocabulary) and labels of (batch, time), "
+                    f"not {tuple(logits.shape)} and {tuple(labels.shape)}"
                 )
             logits, labels = logits[:, :-1], labels[:, 1:]
         try:
