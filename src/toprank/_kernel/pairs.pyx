@@ -107,7 +107,11 @@ cdef class Counting(Job):
         """Does what is left before REDUCE, and returns the scratch bytes that a group needs."""
         return 0
 
-    cdef void take(self, int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
+    cdef bint count_share(self, int64_t start, int64_t end, int64_t share) noexcept nogil:
+        """Does all of a share's READ if that is plain counting, and says whether it did."""
+        return False
+
+    cdef void take(self, const int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
         pass
 
     cdef void finish_group(self, int64_t group, char* scratch) noexcept nogil:
@@ -127,6 +131,8 @@ cdef class Counting(Job):
         cdef int64_t table_bytes = cnp.PyArray_NBYTES(self.tables) // self.n_workers
         if self.phase == READ:
             memset(cnp.PyArray_BYTES(self.tables) + unit * table_bytes, 0, table_bytes)
+            if self.count_share(row, end, unit):
+                return
         while row < end:
             n = min(end - row, <int64_t>BLOCK)
             self.loops.cells_of(&self.pairs, row, n, cells, &census)
@@ -141,22 +147,26 @@ cdef class Counting(Job):
 cdef class Table(Counting):
     # Before each table lie a cell for the rows that are not kept, and the diagonal, which so stays in the cache.
     cdef void* origin
-    cdef int64_t n_copies, stride
+    cdef int64_t n_copies, stride, copy
 
     cdef int prepare(self) except -1:
         self.pairs.width, self.n_groups = self.pairs.n_second + 1, self.n_workers
         self.pairs.diagonal_apart = True
         cdef int64_t n_cells = self.pairs.n_first * self.pairs.width, n_before = self.pairs.n_first + 1
         self.n_copies, self.stride = 4 if n_cells <= MAX_COPIED_CELLS else 1, round_up(n_cells + n_before, 32) + 32
+        self.copy = self.stride if self.n_copies > 1 else 0
         self.tables = new_words(self.n_workers * self.n_copies * self.stride // (1 if self.weights else 2))
         self.origin = cnp.PyArray_BYTES(self.tables) + n_before * (8 if self.weights else 4)
         return 0
 
-    cdef void take(self, int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
-        cdef int64_t i, start = share * self.n_copies * self.stride, copy = self.stride if self.n_copies > 1 else 0
+    cdef bint count_share(self, int64_t start, int64_t end, int64_t share) noexcept nogil:
+        cdef uint32_t* counts = <uint32_t*>self.origin + share * self.n_copies * self.stride
         if self.weights == NULL:
-            count_cells(<uint32_t*>self.origin + start, cells, n, copy)
-            return
+            self.loops.count_cells(&self.pairs, start, end, 0, self.copy, counts, &self.censuses[share])
+        return self.weights == NULL
+
+    cdef void take(self, const int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
+        cdef int64_t i, start = share * self.n_copies * self.stride, copy = self.copy
         for i in range(n):
             (<double*>self.origin)[start + (i & 3) * copy + cells[i]] += self.weights[first_row + i]
 
@@ -238,17 +248,16 @@ cdef class Sorting(Counting):
         self.run_phase(SCATTER, self.n_workers, 0)
         return max(largest, (self.pairs.diagonal_apart << (self.group_bits - self.width_bits)) + 1) * sizeof(Entry)
 
-    cdef void take(self, int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
+    cdef bint count_share(self, int64_t start, int64_t end, int64_t share) noexcept nogil:
+        self.loops.count_cells(&self.pairs, start, end, self.group_bits, 0, self.slots(share), &self.censuses[share])
+        return True
+
+    cdef void take(self, const int64_t* cells, int64_t first_row, int64_t n, int64_t share) noexcept nogil:
         cdef uint32_t* slots = self.slots(share)
         cdef const int64_t* weights = <int64_t*>self.weights
         cdef int64_t i, n_listed = 0, group_bits = self.group_bits
         cdef int64_t listed[BLOCK]
         cdef int64_t targets[BLOCK]
-        if self.phase == READ:
-            for i in range(n):
-                cells[i] >>= group_bits & ~(cells[i] >> 63)
-            count_cells(slots, cells, n, 0)
-            return
         for i in range(n):
             listed[n_listed] = i
             n_listed += cells[i] >= 0
@@ -292,19 +301,6 @@ cdef class Sorting(Counting):
             n += count != 0
         listed[n].key = INT64_MIN
         return n
-
-
-cdef inline void count_cells(uint32_t* counts, const int64_t* cells, int64_t n, int64_t copy) noexcept nogil:
-    """Four at a time, so that their counts are fetched together; each in its own `copy` of the table."""
-    cdef int64_t i, a, b, c, d
-    for i in range(0, n - 3, 4):
-        a, b, c, d = cells[i], cells[i + 1] + copy, cells[i + 2] + 2 * copy, cells[i + 3] + 3 * copy
-        counts[a] += 1
-        counts[b] += 1
-        counts[c] += 1
-        counts[d] += 1
-    for i in range(n & -4, n):
-        counts[cells[i]] += 1
 
 
 cdef inline int64_t added(int64_t one, int64_t other, bint weighted) noexcept nogil:

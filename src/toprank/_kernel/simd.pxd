@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from * nogil:
@@ -79,6 +79,7 @@ cdef extern from "loops.h" nogil:
         void (*appraise)(const Standings*, int64_t, int) noexcept nogil
 
         void (*cells_of)(const Pairs*, int64_t, int64_t, int64_t*, Census*) noexcept nogil
+        void (*count_cells)(const Pairs*, int64_t, int64_t, int, int64_t, uint32_t*, Census*) noexcept nogil
 
         void (*copy_lines)(const char*, int64_t, int64_t, int64_t, int64_t, char*, int64_t) noexcept nogil
 

@@ -25,7 +25,7 @@ INLINE void number_cells(const Pairs &pairs, int64_t start, int64_t n, int64_t *
 
 // Writes first * width + second + 1 for `n` rows from `start`, and -1 for a row that is not kept.
 // A diagonal that is kept apart runs down from -2.
-void cells_of(const Pairs *source, int64_t start, int64_t n, int64_t *cells, Census *census) {
+INLINE void cells_of(const Pairs *source, int64_t start, int64_t n, int64_t *cells, Census *census) {
     constexpr int64_t AHEAD = 1536;
     constexpr int ONCE = 0; // leaves the cache to the table
     const Pairs pairs = *source;
@@ -35,6 +35,32 @@ void cells_of(const Pairs *source, int64_t start, int64_t n, int64_t *cells, Cen
     }
     pairs.keep ? number_cells<true>(pairs, start, n, cells, census)
                : number_cells<false>(pairs, start, n, cells, census);
+}
+
+// Adds 1 to each row's count. Cells from 0 are first shifted right, and four rows in turn use copies of the table
+// that lie `copy` apart, so that none waits for the last.
+void count_cells(const Pairs *source, int64_t start, int64_t end, int shift, int64_t copy, uint32_t *counts,
+                 Census *out) {
+    constexpr int64_t BLOCK = 32; // short enough that the next block's reads overlap this one's counting
+    const Pairs pairs = *source;
+    Census census = {};
+    int64_t cells[BLOCK];
+    for (; start + BLOCK <= end; start += BLOCK) {
+        cells_of(&pairs, start, BLOCK, cells, &census);
+        if (census.out_of_range) break;
+        if (shift)
+            for (int64_t &cell : cells) cell = cell < 0 ? cell : uint64_t(cell) >> shift;
+#pragma GCC unroll 1
+        for (int i = 0; i < BLOCK; i += 4) {
+            const int64_t a = cells[i], b = cells[i + 1], c = cells[i + 2], d = cells[i + 3];
+            counts[a]++, counts[copy + b]++, counts[2 * copy + c]++, counts[3 * copy + d]++;
+        }
+    }
+    for (; start < end && !census.out_of_range; start++) {
+        cells_of(&pairs, start, 1, cells, &census);
+        if (!census.out_of_range) counts[cells[0] < 0 ? cells[0] : cells[0] >> shift]++;
+    }
+    *out = census;
 }
 
 } // namespace

@@ -33,7 +33,7 @@ template <class F> constexpr Loops loops_for(int key_format) {
     loops.climb = climb<F>;
     loops.copy_lines = copy_lines<Key>;
     if constexpr (F::HAS_NAN) loops.weigh = weigh<F>, loops.decode = decode<F>, loops.appraise = appraise<F>;
-    if constexpr (std::is_same_v<F, Integer<int64_t>>) loops.cells_of = cells_of;
+    if constexpr (std::is_same_v<F, Integer<int64_t>>) loops.cells_of = cells_of, loops.count_cells = count_cells;
     return loops;
 }
 

@@ -95,6 +95,7 @@ typedef struct Loops {
 
     /* For int64 alone. */
     void (*cells_of)(const Pairs *, int64_t start, int64_t n, int64_t *cells, Census *);
+    void (*count_cells)(const Pairs *, int64_t start, int64_t end, int shift, int64_t copy, uint32_t *counts, Census *);
 
     void (*copy_lines)(const char *source, int64_t n_lines, int64_t line_stride, int64_t length, int64_t step,
                        char *target, int64_t target_stride);
