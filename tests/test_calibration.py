@@ -136,3 +136,11 @@ def test_false_probabilities_are_refused(scores, message):
 def test_integers_that_a_float_would_round_are_refused():
     with pytest.raises(ValueError, match="too large"):
         toprank.evaluate([[2**53, 2**53 + 1]], [1], score_type="logits")
+
+
+def test_losses_that_overflow_between_threads_are_infinite_without_a_warning():
+    logits = np.zeros((20_000, 2))
+    logits[[0, -1], 0] = 1e308
+    assert (
+        toprank.evaluate(logits, np.ones(20_000, int), score_type="logits", n_threads=2).calibration.log_loss == np.inf
+    )

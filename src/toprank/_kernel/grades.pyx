@@ -71,9 +71,13 @@ cdef class Grades(Sink):
     def totals(self):
         """Weights by rung under four rules; each bin's weight, confidence and hits; the sums of 1 / rank and loss."""
         cdef int64_t first_bin = HEADER + N_RULES * self.ladder.n_rungs
-        memory = self.memory[0]
+        memory = self.memory[0].copy()
+        cdef double* total = <double*>cnp.PyArray_DATA(memory)
+        cdef int64_t worker, i
+        # NumPy would warn where losses add up to infinity, which is their right sum.
         for worker in range(1, len(self.memory)):
-            memory = memory + self.memory[worker]
+            for i in range(first_bin + N_BIN_SUMS * self.n_bins):
+                total[i] += (<double*>cnp.PyArray_GETPTR2(self.memory, worker, 0))[i]
         bins = memory[first_bin:first_bin + N_BIN_SUMS * self.n_bins].reshape(self.n_bins, N_BIN_SUMS)
         return memory[HEADER:first_bin].reshape(N_RULES, self.ladder.n_rungs), bins, memory.item(0), memory.item(1)
 
