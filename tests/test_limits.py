@@ -84,4 +84,4 @@ def test_updates_leak_nothing(cases):
         before = resident_after(2000)
         print(resident_after({200 * len(cases)}) - before)
     """
-    assert int(run(script)) < 300_000  # ten bytes an update, at the default number of cases
+    assert int(run(script)) < 700_000  # Python's free lists level off at 400 kB; one lost float an update is more

@@ -11,7 +11,7 @@ from toprank._inputs.libraries import Array
 
 RATES = ("precision", "recall", "specificity", "f1")
 COLUMNS = ("support", "tp", "fp", "fn", "tn", *RATES)
-_SLICE = 1 << 14
+_SLICE = 1 << 15
 
 
 def ratio(part: Array, whole: Array) -> Array:
@@ -59,7 +59,8 @@ class Outcomes:
 
     @lazy
     def f1(self) -> Array:
-        return ratio(self.tp, self.tp + (self.fp + self.fn) * 0.5)
+        tp = self.tp.astype(float)  # once, which is quicker than a cast inside each operation
+        return ratio(tp, tp + (self.fp + self.fn).astype(float) * 0.5)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
