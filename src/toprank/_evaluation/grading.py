@@ -3,7 +3,7 @@
 import functools
 from typing import Any, NamedTuple
 
-from toprank._inputs.batch import is_binary, judge, open_labels, read_matrix_truth
+from toprank._inputs.batch import check_findings, is_binary, judge, open_labels, read_matrix_truth
 from toprank._inputs.labels import Truth
 from toprank._inputs.libraries import Array
 from toprank._inputs.probabilities import probability_error, read_as_floats
@@ -62,8 +62,4 @@ def judge_binary(settings: Settings, scores: Scores, truth: Truth, grades: Grade
         )
     flat = scores.source.reshape(-1)
     saw_bad_label, saw_nan = grade_binary(flat, settings.cut, truth.columns, truth.keep, grades, settings.n_threads)
-    if saw_bad_label:
-        raise truth.label_error()
-    if saw_nan and not settings.allow_nan:
-        raise scores.nan_error(truth.keep)
-    return saw_nan
+    return check_findings(scores, truth, saw_bad_label, saw_nan, settings.allow_nan)

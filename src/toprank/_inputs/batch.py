@@ -98,6 +98,11 @@ def judge(scores: Scores, truth: Truth, sink: Sink, allow_nan: bool, n_threads: 
         own = label_scores(scores, truth) if splits_rows else None
         blocks = (block[1:] for block in scores.blocks())
         saw_bad_label, saw_nan = scan_blocks(blocks, scores.shape, own, truth.columns, truth.keep, sink, n_threads)
+    return check_findings(scores, truth, saw_bad_label, saw_nan, allow_nan)
+
+
+def check_findings(scores: Scores, truth: Truth, saw_bad_label: bool, saw_nan: bool, allow_nan: bool) -> bool:
+    """The kernel only flags a fault; this names its place. Returns `saw_nan`."""
     if saw_bad_label:
         raise truth.label_error()
     if saw_nan and not allow_nan:

@@ -75,11 +75,11 @@ def align(y_pred: Any, y_true: Any, axis: int, n_classes: int | None) -> tuple[A
 def could_be_one_hot(array: Array, axis: int, n_classes: int | None) -> bool:
     if array.ndim < 2 or not array.size or not -array.ndim <= axis < array.ndim:
         return False
+    if array.shape[axis] < 2 or n_classes not in (None, array.shape[axis]):
+        return False
     if array.dtype.hasobject:  # as a DataFrame of nullable columns is
         array = numbers_or_nan(array.reshape(-1)).reshape(array.shape)
     if array.dtype.kind not in "biufV":
-        return False
-    if array.shape[axis] < 2 or n_classes not in (None, array.shape[axis]):
         return False
     rows = np.moveaxis(array, axis, -1)
     # The first row alone settles nearly every case.

@@ -55,10 +55,11 @@ def from_scores(inputs: Inputs, others: dict[str, Shards]) -> Any:
     header = common_header(scores.sources + others["y_true"].sources)
     naming = inputs.naming(header, None if flags["multilabel"] else others["y_true"])
     arguments, options = {"scores": scores} | others, stated(flags) | naming.options
-    if flags["multilabel"] or has_classes_first(scores, flags["axis"]):
+    classes_first = has_classes_first(scores, flags["axis"])
+    if flags["multilabel"] or classes_first:
         with blaming(arguments):
             whole = scores.whole()
-            rows = whole_arguments(None if has_classes_first(scores, flags["axis"]) else scores, others, naming)
+            rows = whole_arguments(None if classes_first else scores, others, naming)
             return (toprank.evaluate_multilabel if flags["multilabel"] else toprank.evaluate)(whole, **rows, **options)
     with blaming(arguments):
         evaluator = toprank.Evaluator(**options)

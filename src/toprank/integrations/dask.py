@@ -33,7 +33,7 @@ def evaluate(
     by_row = {name: _blocks_like(scores, axis, values, name) for name, values in given.items() if values is not None}
     blocks = (scores[:, 0] if is_binary else scores).to_delayed().ravel()
     states = [
-        dask.delayed(_count)(empty, block, origin, **{name: parts[place] for name, parts in by_row.items()})
+        dask.delayed(_updated)(empty, block, origin, **{name: parts[place] for name, parts in by_row.items()})
         for place, (block, origin) in enumerate(zip(blocks, _origins(row_chunks), strict=True))
     ]
     report: toprank.Report = _merged_in_a_tree(states).compute().report()
@@ -50,7 +50,8 @@ def top_k(scores: Any, k: int, *, axis: int = -1, **options: Any) -> toprank.Top
     results = []
     for band, origin in zip(bands, _origins(scores.chunks[:-1]), strict=True):
         states = [
-            dask.delayed(_select)(empty, block, origin, offset) for block, offset in zip(band, offsets, strict=True)
+            dask.delayed(_updated)(empty, block, origin, offset=offset)
+            for block, offset in zip(band, offsets, strict=True)
         ]
         results.append(_merged_in_a_tree(states).result())
 
@@ -103,19 +104,11 @@ def _blocks_like(scores: Any, axis: int, values: Any, name: str) -> Any:
     return values.rechunk(tuple(chunks)).to_delayed().ravel()
 
 
-def _count(empty: toprank.Evaluator, block: Any, origin: tuple[int, ...], **by_row: Any) -> toprank.Evaluator:
+def _updated(empty: Any, block: Any, origin: tuple[int, ...], **arguments: Any) -> Any:
+    """A copy of an empty Evaluator or RunningTopK that has taken in one block."""
     state = copy.copy(empty)
     try:
-        state.update(block, **by_row)
-    except toprank.RowError as error:
-        raise error.shifted(*origin) from None
-    return state
-
-
-def _select(empty: toprank.RunningTopK, block: Any, origin: tuple[int, ...], offset: int) -> toprank.RunningTopK:
-    state = copy.copy(empty)
-    try:
-        state.update(block, offset=offset)
+        state.update(block, **arguments)
     except toprank.RowError as error:
         raise error.shifted(*origin) from None
     return state
