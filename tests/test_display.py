@@ -72,6 +72,13 @@ def test_names_stay_text_in_html(rng):
         assert "\x1b" not in page
 
 
+@pytest.mark.parametrize("evaluate", [toprank.evaluate, toprank.evaluate_multilabel])
+def test_the_callers_notes_follow_the_pages_own_as_text(evaluate):
+    report = evaluate(np.eye(3), np.eye(3))
+    assert "</li><li>Read &lt;b&gt;.csv</li><li>\\x1b</li></ul>" in report.to_html(notes=["Read <b>.csv", "\x1b"])
+    assert report.to_html(notes="One line") == report.to_html(notes=["One line"]) != report.to_html()
+
+
 def test_names_stay_text_in_plots(rng, pyplot):
     ax = report_of(rng, 3, class_names=HOSTILE[:3]).plot_confusion()
     ax.figure.canvas.draw()

@@ -1,6 +1,6 @@
 """The multi-label report's page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -30,8 +30,8 @@ def multilabel_page(report: MultilabelReport, n_rows: int = SCREEN_ROWS) -> Page
     )
 
 
-def multilabel_document(report: MultilabelReport) -> str:
-    return multilabel_page(report, PAGE_ROWS).as_document()
+def multilabel_document(report: MultilabelReport, own_notes: Iterable[str]) -> str:
+    return multilabel_page(report, PAGE_ROWS).with_notes(own_notes).as_document()
 
 
 def lowest(report: MultilabelReport, what: str, rates: Array | None, n_rows: int) -> Table:

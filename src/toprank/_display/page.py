@@ -4,10 +4,10 @@ import base64
 import html
 import itertools
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from toprank._display.text import shortened, width_of
+from toprank._display.text import printable, shortened, width_of
 
 SCREEN_WIDTH = 80
 GAP = " " * 3
@@ -79,6 +79,11 @@ class Page:
     title: str
     bands: Sequence[Sequence[Table]]  # a band's tables stand side by side where they fit
     notes: Sequence[str]
+
+    def with_notes(self, notes: Iterable[str]) -> "Page":
+        """With a caller's own lines after the others."""
+        lines = [notes] if isinstance(notes, str) else notes
+        return replace(self, notes=[*self.notes, *map(printable, lines)])
 
     def as_text(self) -> str:
         blocks = [textwrap.fill(self.title, SCREEN_WIDTH)]

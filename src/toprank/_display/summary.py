@@ -1,6 +1,6 @@
 """The single-label report's page: how good the model is, where it fails, and what a careful reader would add."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from toprank._display.page import Cell, Page, Table
 from toprank._display.shared import PAGE_ROWS, SCREEN_ROWS, names_of, rates_table, some_ks, title
@@ -25,8 +25,8 @@ def single_label_page(report: Report, n_rows: int = SCREEN_ROWS) -> Page:
     )
 
 
-def single_label_document(report: Report, with_plots: bool) -> str:
-    page = single_label_page(report, PAGE_ROWS)
+def single_label_document(report: Report, with_plots: bool, own_notes: Iterable[str]) -> str:
+    page = single_label_page(report, PAGE_ROWS).with_notes(own_notes)
     if not with_plots:
         return page.as_document()
     from toprank._display.plots import pictures

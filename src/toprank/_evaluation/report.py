@@ -2,6 +2,7 @@
 
 import copy
 import functools
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -239,11 +240,14 @@ class Report(Snapshot):
 
         return single_label_page(self)
 
-    def to_html(self, *, plots: bool = False) -> str:
-        """A self-contained page. `plots=True` draws the plots on it, and needs Matplotlib."""
+    def to_html(self, *, plots: bool = False, notes: Iterable[str] = ()) -> str:
+        """A self-contained page. `plots=True` draws the plots on it, and needs Matplotlib.
+
+        `notes` are lines of plain text to add to the page's own notes.
+        """
         from toprank._display.summary import single_label_document
 
-        return single_label_document(self, plots)
+        return single_label_document(self, plots, notes)
 
     def plot_confusion(self, *, classes: Any = None, normalize: bool = False, ax: "Axes | None" = None) -> "Axes":
         """The confusion matrix of `classes`: by default of all, or of the most confused where there are too many.

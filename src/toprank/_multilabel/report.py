@@ -1,5 +1,6 @@
 """The multi-label report."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -122,8 +123,8 @@ class MultilabelReport(Snapshot):
 
         return multilabel_page(self)
 
-    def to_html(self) -> str:
-        """A self-contained page."""
+    def to_html(self, *, notes: Iterable[str] = ()) -> str:
+        """A self-contained page. `notes` are lines of plain text to add to the page's own notes."""
         from toprank._display.multilabel import multilabel_document
 
-        return multilabel_document(self)
+        return multilabel_document(self, notes)
