@@ -1,18 +1,25 @@
 """The `toprank` command."""
 
 import io
+import os
 import signal
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from toprank.cli.messages import InputError, one_line
 
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+
 
 def main() -> NoReturn:
+    # A stream that the caller closed is None, and what would go there is not wanted.
+    sys.stdout, sys.stderr = (stream or Path(os.devnull).open("w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # As an exception, so that a half-written output is removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, stop)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # files are written before anything is printed
     try:
         sys.exit(run())
@@ -42,5 +49,16 @@ def run() -> int:
     return 0
 
 
+def stop(number: int, _frame: object) -> NoReturn:
+    """Ends by an exception, so that a half-written output is removed. A second signal must not cut that short."""
+    for other in _STOP_SIGNALS:
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
+
+
 def fail(message: str) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        sys.stdout = None  # Python would try again on its way out, and print its own complaint
     sys.exit(f"toprank: {one_line(message)}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -12,18 +13,27 @@ from typing import IO, Any
 from toprank.cli.messages import InputError
 
 STANDARD_OUTPUT = Path("-")
+_DESCRIPTOR = re.compile(r"/(dev|proc/.+)/fd/\d+")
+_MAX_LINKS = 40  # as many as Linux follows
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
     """Before the work, so that none is wasted."""
-    paths = [path for path in outputs if path is not None]
+    paths, inputs = [path for path in outputs if path is not None], list(inputs)
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError(f"{paths[0]}: two outputs cannot go to one place")
     for path in set(paths) - {STANDARD_OUTPUT}:
-        if os.path.exists(path) and any(os.path.exists(source) and path.samefile(source) for source in inputs):  # noqa: PTH110
+        if any(_is_part_of(path, source) for source in inputs):
             raise InputError(f"{path}: it is an input, and will not be replaced; choose another name")
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise InputError(f"{path}: cannot write there: it is a folder, or in one that does not exist")
+
+
+def _is_part_of(path: Path, source: Path) -> bool:
+    """Whether `path` is an input, or a file in an input that is a folder."""
+    if not (os.path.exists(path) and os.path.exists(source)):  # noqa: PTH110  # a list of classes may be too long a name
+        return False
+    return path.samefile(source) or (path.suffix == ".parquet" and path.resolve().is_relative_to(source.resolve()))
 
 
 @contextlib.contextmanager
@@ -31,11 +41,39 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
     if path == STANDARD_OUTPUT:
         yield sys.stdout.buffer
         return
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        with path.open("wb") as stream:
+    try:
+        with _opened(path) as stream:
             yield stream
-        return
-    target = path.resolve()
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror or error}") from error
+
+
+def _opened(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """Only a regular file, under its own name or a link's, is replaced."""
+    descriptor = _descriptor_behind(path)
+    if descriptor and descriptor.parent == Path("/dev/fd").resolve():
+        # Opening it again would lose the place that the shell and our own printing share.
+        sys.stdout.flush()
+        return os.fdopen(int(descriptor.name), "wb", closefd=False)
+    if descriptor or (path.exists() and not path.is_file()):
+        return path.open("ab")
+    return _replacing(path.resolve())
+
+
+def _descriptor_behind(path: Path) -> Path | None:
+    """The entry in a process's folder of open files that `path` leads to, as /dev/stdout does."""
+    for _ in range(_MAX_LINKS):
+        path = path.parent.resolve() / path.name
+        if _DESCRIPTOR.fullmatch(str(path)):
+            return path
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+@contextlib.contextmanager
+def _replacing(target: Path) -> Iterator[IO[bytes]]:
     partial = target.with_name(f".toprank-{secrets.token_hex(8)}")
     try:
         with partial.open("xb") as stream:
@@ -43,8 +81,6 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
                 shutil.copymode(target, partial)
             yield stream
         partial.replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot write it: {error.strerror or error}") from error
     finally:
         partial.unlink(missing_ok=True)
 

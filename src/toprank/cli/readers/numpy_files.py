@@ -2,14 +2,15 @@
 
 import math
 import zipfile
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
 from toprank.cli.messages import InputError, reading
-from toprank.cli.readers.base import MAX_BLOCK_ROWS, File, Sliced, Source, block_rows, from_slices
+from toprank.cli.readers.base import MAX_BLOCK_ROWS, Arrays
+from toprank.cli.readers.sliced import Index, on_disk
 
 
 def read_header(path: Path, stream: IO[bytes], size: int) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
@@ -34,49 +35,76 @@ def read_header(path: Path, stream: IO[bytes], size: int) -> tuple[tuple[int, ..
     return shape, fortran, dtype
 
 
-class Npy(File):
-    def matrix(self, key: str | None, flag: str, are_scores: bool = True) -> Source:
-        if key is not None and flag != "--key":  # that one may be meant for another of the files
-            raise InputError(f"{self.path}: a .npy file holds one array, with no key or column {key!r}")
+class Npy(Arrays):
+    def __init__(self, path: Path) -> None:
+        self.path, self.names = path, [""]
+
+    def array(self, name: str) -> Any:
         with reading(self.path), self.path.open("rb") as stream:
             shape, fortran, dtype = read_header(self.path, stream, self.path.stat().st_size)
             offset = stream.tell()
 
-        def read(index: tuple[slice, ...]) -> Any:
+        def read(index: Index) -> Any:
             # Mapped afresh for each block, so that the pages of earlier ones do not stay resident.
             return np.asarray(np.memmap(self.path, dtype, "r", offset, shape, "F" if fortran else "C")[index])
 
-        if not math.prod(shape):
-            return from_slices(self.path, np.empty(shape, dtype))
-        chunks = (min(shape[0], MAX_BLOCK_ROWS), *[1] * (len(shape) - 1)) if fortran else None
-        return from_slices(self.path, Sliced(shape, chunks, read), dtype.itemsize)
+        chunks = (min(shape[0], MAX_BLOCK_ROWS), *[1] * (len(shape) - 1)) if fortran and shape else None
+        return on_disk(self.path, shape, dtype, read, chunks)
 
 
-class Npz(File):
-    def matrix(self, key: str | None, flag: str, are_scores: bool = True) -> Source:
-        with reading(self.path), zipfile.ZipFile(self.path) as archive:
+class Npz(Arrays):
+    def __init__(self, path: Path) -> None:
+        with zipfile.ZipFile(path) as archive:
             names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-            if {"format", "shape", "data"} <= set(names):
+        self.is_sparse = {"format", "shape", "data"} <= set(names)
+        self.path, self.names = path, [""] if self.is_sparse else names
+
+    def array(self, name: str) -> Any:
+        with reading(self.path):
+            if self.is_sparse:
                 return self.sparse()
-            member = archive.getinfo(self.chosen(names, key, flag, "array") + ".npy")
-            with archive.open(member) as stream:
+            with zipfile.ZipFile(self.path) as archive, archive.open(f"{name}.npy") as stream:
+                member = archive.getinfo(f"{name}.npy")
                 shape, fortran, dtype = read_header(self.path, stream, member.file_size)
-                if fortran or not shape or not math.prod(shape):
-                    whole = np.frombuffer(stream.read(), dtype).reshape(shape, order="F")
-                    return from_slices(self.path, whole, dtype.itemsize)
+                if fortran and shape:
+                    return np.frombuffer(stream.read(), dtype).reshape(shape, order="F")
+                return on_disk(self.path, shape, dtype, _Member(self.path, member, stream.tell(), shape, dtype).read)
 
-        def blocks() -> Iterator[Any]:
-            # np.load would read the member whole.
-            with zipfile.ZipFile(self.path) as archive, archive.open(member) as stream:
-                read_header(self.path, stream, member.file_size)
-                n_bytes = block_rows(shape, dtype.itemsize) * math.prod(shape[1:]) * dtype.itemsize
-                while data := stream.read(n_bytes):
-                    yield np.frombuffer(data, dtype).reshape(-1, *shape[1:])
-
-        return Source(self.path, blocks, shape[0])
-
-    def sparse(self) -> Source:
+    def sparse(self) -> Any:
         from scipy.sparse import load_npz
 
         matrix = load_npz(self.path)
-        return Source(self.path, lambda: [matrix], matrix.shape[0], matrix)
+        if matrix.format == "bsr":
+            raise InputError(f"{self.path}: it is in BSR format, whose padding would count as stored; save it as CSR")
+        return matrix.tocsr()
+
+
+@dataclass
+class _Member:
+    """Reads on from where the last block ended: np.load would read it all, and a seek backwards starts over."""
+
+    path: Path
+    info: zipfile.ZipInfo
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    stream: IO[bytes] | None = None
+    held: tuple[slice, Any] | None = None  # rows whose later columns are still to be asked for
+
+    def read(self, index: Index) -> Any:
+        rows, *others = index
+        block = self.held[1] if self.held and self.held[0] == rows else self.read_rows(rows)
+        self.held = None if tuple(cut.stop for cut in others) == self.shape[1:] else (rows, block)
+        return block[:, *others]
+
+    def read_rows(self, rows: slice) -> Any:
+        if self.stream is None:
+            with zipfile.ZipFile(self.path) as archive:
+                self.stream = archive.open(self.info)
+        row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
+        self.stream.seek(self.offset + rows.start * row_bytes)
+        data = self.stream.read((rows.stop - rows.start) * row_bytes)
+        if rows.stop == self.shape[0]:  # there may be more shards than a process can keep open
+            self.stream.close()
+            self.stream = None
+        return np.frombuffer(data, self.dtype).reshape(-1, *self.shape[1:])
