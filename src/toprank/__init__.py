@@ -7,7 +7,7 @@ from toprank._evaluation.calibration import Bin, Calibration
 from toprank._evaluation.evaluator import Evaluator, evaluate, evaluate_predictions
 from toprank._evaluation.outcomes import Averages, PerClass
 from toprank._evaluation.report import Confused, NearMiss, Report, WorstClass
-from toprank._inputs.errors import RowError
+from toprank._inputs.errors import Option, OptionError, RowError
 from toprank._multilabel.evaluator import MultilabelEvaluator, evaluate_multilabel
 from toprank._multilabel.report import MultilabelReport
 from toprank._running import RunningTopK
@@ -23,6 +23,8 @@ __all__ = [
     "MultilabelEvaluator",
     "MultilabelReport",
     "NearMiss",
+    "Option",
+    "OptionError",
     "PerClass",
     "Report",
     "RowError",

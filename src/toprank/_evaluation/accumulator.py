@@ -4,6 +4,7 @@ import threading
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from toprank._evaluation.counts import Rows
+from toprank._inputs.errors import CLASSES, N_CLASSES, OptionValueError
 from toprank._inputs.options import check_mergeable
 from toprank._inputs.rows import NO_ROWS
 from toprank._inputs.settings import Settings
@@ -56,9 +57,7 @@ class Accumulator(Generic[CountsT]):
     def _known_n_classes(self) -> int:
         n_classes = self._n_classes()
         if n_classes is None:
-            raise ValueError(
-                f"predictions do not tell the classes; pass n_classes= or classes= to {type(self).__name__}"
-            )
+            raise OptionValueError("predictions do not tell the classes; set ", N_CLASSES, " or ", CLASSES)
         return n_classes
 
     def _add(self, *batches: CountsT) -> None:

@@ -4,6 +4,7 @@ import functools
 from typing import Any, NamedTuple
 
 from toprank._inputs.batch import check_findings, is_binary, judge, open_labels, read_matrix_truth
+from toprank._inputs.errors import SCORES, Option, OptionValueError
 from toprank._inputs.labels import Truth
 from toprank._inputs.libraries import Array
 from toprank._inputs.probabilities import probability_error, read_as_floats
@@ -12,6 +13,8 @@ from toprank._inputs.scores import Scores
 from toprank._inputs.settings import Settings
 from toprank._kernel.answers import grade_binary
 from toprank._kernel.grades import Grades, Ladder
+
+THRESHOLD = Option("threshold")
 
 ladder_for = functools.lru_cache(Ladder)
 
@@ -33,9 +36,9 @@ def grade_scores(settings: Settings, scores: Any, y_true: Any, where: Any, sampl
     else:
         truth = read_matrix_truth(labels, checked, where, settings.reader)
         if settings.threshold is not None:
-            raise ValueError(
-                f"threshold is for binary scores, one for each label, but these have {truth.n_classes:,} columns; "
-                "pass the positive class's column alone, or leave out threshold"
+            raise OptionValueError(
+                *(THRESHOLD, f" is for binary scores, one for each label, but these have {truth.n_classes:,} columns"),
+                *("; pass the positive class's column alone, or leave out ", THRESHOLD),
             )
     weights = read_weights(sample_weight, truth.row_shape, truth.keep)
     grades = Grades(ladder_for(settings.k), len(truth.columns), weights, settings.n_bins, settings.score_type)
@@ -56,9 +59,10 @@ def grade_scores(settings: Settings, scores: Any, y_true: Any, where: Any, sampl
 
 def judge_binary(settings: Settings, scores: Scores, truth: Truth, grades: Grades) -> bool:
     if settings.cut is None:
-        raise ValueError(
-            "scores has one score for each label, so it needs a threshold: pass threshold=, or score_type="
-            "'probabilities' (0.5) or 'logits' (0). If these are predicted classes, see evaluate_predictions"
+        raise OptionValueError(
+            *(SCORES, " has one score for each label, so it needs a threshold: pass ", THRESHOLD, ", or "),
+            *(Option("score_type", "probabilities"), " (0.5) or ", Option("score_type", "logits"), " (0). "),
+            *("If these are predicted classes, use ", Option("evaluate_predictions")),
         )
     flat = scores.source.reshape(-1)
     saw_bad_label, saw_nan = grade_binary(flat, settings.cut, truth.columns, truth.keep, grades, settings.n_threads)

@@ -5,7 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import SEVERAL, SWAPPED, RowError, row_index
+from toprank._inputs.errors import (
+    IGNORE_INDEX,
+    SCORES,
+    SEVERAL,
+    SWAPPED,
+    WHERE,
+    Y_TRUE,
+    Option,
+    OptionValueError,
+    RowError,
+    Wording,
+    row_index,
+)
 from toprank._inputs.labels import LabelReader, Truth
 from toprank._inputs.libraries import Array, needs_blocks, to_numpy
 from toprank._inputs.rows import read_where
@@ -39,7 +51,7 @@ def read_truth(y_true: Any, scores: Scores, where: Any, reader: LabelReader) -> 
 def read_matrix_truth(labels: Any, scores: Scores, where: Any, reader: LabelReader) -> Truth:
     row_shape, n_classes = scores.shape[:-1], scores.shape[-1]
     if n_classes == 0:
-        raise ValueError("scores has no classes: its class axis is empty")
+        raise OptionValueError(SCORES, " has no classes: its class axis is empty")
     shape = tuple(labels.shape)
     if shape == row_shape or shape == scores.class_axis_back((*row_shape, 1)):
         return Truth(to_numpy(labels, "y_true").reshape(row_shape), read_where(where, row_shape), n_classes, reader)
@@ -58,18 +70,20 @@ def shape_error(label_shape: tuple[int, ...], scores: Scores) -> ValueError:
     if len(label_shape) > len(given) or (len(label_shape) == len(given) and scores.shape[-1] == 1):
         cure = SWAPPED
     elif fitting_axes:
-        cure = f"if the classes lie along axis {fitting_axes[0]}, pass axis={fitting_axes[0]}"
+        cure = (f"if the classes lie along axis {fitting_axes[0]}, pass ", Option("axis", fitting_axes[0]))
     else:
-        cure = "pass one label for each row"
-    return ValueError(f"y_true has shape {label_shape}, but scores of shape {given} need {scores.shape[:-1]}; {cure}")
+        cure = ("pass one label for each row",)
+    needed = f" has shape {label_shape}, but scores of shape {given} need {scores.shape[:-1]}; "
+    return OptionValueError(Y_TRUE, needed, *cure)
 
 
 def columns_of_one_hot(one_hot: Scores, where: Array | None) -> Array:
     row_shape = one_hot.shape[:-1]
     if found := one_hot.find(lambda block: (block != 0) & (block != 1), where):
-        problem = (
+        problem: Wording = (
             f"is {found[2]!r}, but in the scores' own shape it must be one-hot. For soft labels pass their argmax, "
-            f"and for binary scores flatten both; or {SWAPPED}"
+            "and for binary scores flatten both; or ",
+            *SWAPPED,
         )
         raise RowError("y_true", row_index(found[0], row_shape), problem, found[1])
     n_ones, columns = np.zeros(row_shape, np.int64), np.zeros(row_shape, np.int64)
@@ -82,9 +96,9 @@ def columns_of_one_hot(one_hot: Scores, where: Array | None) -> Array:
     if wrong.any():
         row = wrong.argmax()
         if n_ones.flat[row]:
-            problem = f"has {n_ones.flat[row]} true classes; {SEVERAL}"
+            problem = (f"has {n_ones.flat[row]} true classes; ", *SEVERAL)
         else:
-            problem = "has no true class; to drop such rows, use where (ignore_index needs labels, not one-hot rows)"
+            problem = ("has no true class; to drop such rows, use ", WHERE, ", since ", IGNORE_INDEX, " needs labels")
         raise RowError("y_true", row_index(row, row_shape), problem)
     return columns.ravel()
 

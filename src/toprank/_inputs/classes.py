@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import SEVERAL
+from toprank._inputs.errors import CLASS_NAMES, CLASSES, SEVERAL, Option, OptionTypeError, OptionValueError
 from toprank._inputs.libraries import Array, to_numpy
 from toprank._kernel.strings import factorize
 
@@ -24,7 +24,9 @@ def ordered_list(values: Any, name: str) -> Array:
         raise TypeError(f"{name} must be a list with an entry for each column, in order, not a {type(values).__name__}")
     array = np.array(to_numpy(values, name))
     if array.ndim != 1:
-        raise ValueError(f"{name} must be a flat list with an entry for each column, but has shape {array.shape}")
+        raise OptionValueError(
+            Option(name), f" must be a flat list with an entry for each column, but has shape {array.shape}"
+        )
     array.flags.writeable = False
     return array
 
@@ -35,8 +37,10 @@ class Classes:
         if not np.array_equal(self.columns_of(self.labels), np.arange(len(self.labels))):
             [(label, count)] = Counter(self.labels.tolist()).most_common(1)
             if count == 1:
-                raise ValueError("classes holds NaN, which no label can equal")
-            raise ValueError(f"classes holds {label!r} more than once; for names that repeat, use class_names")
+                raise OptionValueError(CLASSES, " holds NaN, which no label can equal")
+            raise OptionValueError(
+                CLASSES, f" holds {label!r} more than once; for names that repeat, use ", CLASS_NAMES
+            )
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -85,7 +89,7 @@ def single_labels() -> Iterator[None]:
     try:
         yield
     except TypeError as error:
-        raise TypeError(f"a label must be one value ({error}); {SEVERAL}") from None
+        raise OptionTypeError(f"a label must be one value ({error}); ", *SEVERAL) from None
 
 
 def in_blocks(labels: Array) -> Iterator[tuple[slice, list[Any], Array | slice]]:

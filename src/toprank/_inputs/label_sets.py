@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import SWAPPED, RowError, row_index
+from toprank._inputs.errors import SWAPPED, Y_TRUE, OptionTypeError, OptionValueError, RowError, row_index
 from toprank._inputs.labels import LabelReader, plain
 from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
 from toprank._inputs.scores import Scores
 from toprank._inputs.sparse import as_csr, refuse_repeats, rows_of
 from toprank._kernel.listings import true_places
 
-_SETS = "to list each row's labels, pass sets, since nested lists always mean a matrix"
+_SETS = "nested lists always mean a matrix, and only sets or a sparse matrix list each row's labels"
 
 
 class LabelSets:
@@ -42,11 +42,11 @@ class GivenLabels:
         try:
             array = y_true if needs_blocks(y_true) else to_numpy(y_true, "y_true")
         except ValueError as error:
-            raise ValueError(f"{error}; {_SETS}") from None
+            raise OptionValueError(*error.args, f"; {_SETS}") from None
         if isinstance(array, np.ndarray) and (array.shape == (0,) or holds_sets(array)):
             self.source, self.row_shape = array.reshape(-1), array.shape
         elif isinstance(array, np.ndarray) and array.dtype.kind in "OSU" and not holds_numbers(array):
-            raise TypeError(f"y_true must be a matrix of 0 and 1; {_SETS}")
+            raise OptionTypeError(Y_TRUE, f" must be a matrix of 0 and 1; {_SETS}")
         else:
             self.source = Scores(array, axis, "y_true")
             self.row_shape, self.n_classes = self.source.shape[:-1], self.source.shape[-1]
@@ -55,9 +55,10 @@ class GivenLabels:
         """`shape` is that of the rows, and then the number of classes."""
         if self.row_shape != shape[:-1] or self.n_classes not in (None, shape[-1]):
             given = self.row_shape if self.n_classes is None else (*self.row_shape, self.n_classes)
-            raise ValueError(
-                f"y_true has shape {given}, but needs a set for each row, shape {shape[:-1]}, "
-                f"or a 0 or 1 for each row and class, shape {shape}; {_SETS}"
+            raise OptionValueError(
+                Y_TRUE,
+                f" has shape {given}, but needs a set for each row, shape {shape[:-1]}, "
+                f"or a 0 or 1 for each row and class, shape {shape}; {_SETS}",
             )
         if self.n_classes is None:
             cells = self._from_sets(shape[-1], keep, reader)
@@ -74,13 +75,13 @@ class GivenLabels:
         sets = self.source[rows].tolist()
         for row, labels in zip(rows.tolist(), sets, strict=True):
             if type(labels) is not set and not isinstance(labels, Set):
-                problem = f"is a {type(labels).__name__}, but other rows are sets; for no label, pass set()"
-                raise RowError("y_true", row_index(row, self.row_shape), problem)
+                not_a_set = f"is a {type(labels).__name__}, but other rows are sets; for no label, pass set()"
+                raise RowError("y_true", row_index(row, self.row_shape), not_a_set)
         rows = rows.repeat(np.fromiter(map(len, sets), np.int64, len(sets)))
         labels = np.fromiter(map(plain, itertools.chain.from_iterable(sets)), object, len(rows))
         columns = reader.columns(labels, n_classes, "y_true")
         if (wrong := (columns < 0) | (columns >= n_classes)).any():
-            problem = f"has a label that {reader.why_unknown(labels[wrong.argmax()], n_classes)}"
+            problem = ("has a label that ", *reader.why_unknown(labels[wrong.argmax()], n_classes))
             raise RowError("y_true", row_index(rows[wrong.argmax()], self.row_shape), problem)
         # A set of tensors can hold one label twice.
         cells = np.sort(rows * n_classes + columns)
@@ -111,7 +112,7 @@ class GivenLabels:
         if (wrong := values != 1).any():
             row, column = divmod(int(cells[wrong.argmax()]), n_classes)
             value = values[wrong.argmax()].item()
-            problem = f"is {value}, not 0 or 1; {SWAPPED if np.isreal(value) and value.real % 1 else _SETS}"
+            problem = (f"is {value}, not 0 or 1; ", *(SWAPPED if np.isreal(value) and value.real % 1 else (_SETS,)))
             raise RowError("y_true", row_index(row, self.row_shape), problem, column)
         return cells
 

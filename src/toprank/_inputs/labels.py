@@ -6,7 +6,21 @@ from typing import Any
 import numpy as np
 
 from toprank._inputs.classes import UNKNOWN, Classes, look_up
-from toprank._inputs.errors import SEVERAL, SWAPPED, RowError, row_index
+from toprank._inputs.errors import (
+    CLASS_NAMES,
+    CLASSES,
+    IGNORE_INDEX,
+    SEVERAL,
+    SWAPPED,
+    TO_DROP,
+    WHERE,
+    Option,
+    OptionTypeError,
+    OptionValueError,
+    RowError,
+    Wording,
+    row_index,
+)
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import check_integer
 
@@ -24,9 +38,10 @@ class LabelReader:
 
     def check_width(self, n_classes: int) -> None:
         if self.classes is not None and len(self.classes) != n_classes:
-            raise ValueError(
-                f"classes has {len(self.classes):,} entries, but there are {n_classes:,} classes; "
-                "list one for each column, in order"
+            raise OptionValueError(
+                CLASSES,
+                f" has {len(self.classes):,} entries, but there are {n_classes:,} classes; "
+                "list one for each column, in order",
             )
 
     def columns(self, labels: Array, n_classes: int, name: str) -> Array:
@@ -44,27 +59,27 @@ class LabelReader:
         if not np.can_cast(labels.dtype, np.float64):
             return np.full(len(labels), UNKNOWN)
         if not holds_integers_up_to(labels.dtype, n_classes - 1):
-            raise TypeError(
-                f"{name} has dtype {labels.dtype}, which cannot hold all {n_classes:,} classes; use integers"
+            raise OptionTypeError(
+                Option(name), f" has dtype {labels.dtype}, which cannot hold all {n_classes:,} classes; use integers"
             )
         with np.errstate(invalid="ignore"):
             columns = labels.astype(np.int64)
             columns[columns != labels] = UNKNOWN
         return columns
 
-    def why_unknown(self, label: Any, n_classes: int) -> str:
+    def why_unknown(self, label: Any, n_classes: int) -> Wording:
         label = plain(label)
         if self.classes is not None:
             is_index = isinstance(label, int) and isinstance(plain(self.classes.labels[0]), str)
-            hint = "; if labels are column indices, give the names as class_names" if is_index else ""
-            return f"is {label!r}, which is not one of classes{hint}"
+            cure = ("; if labels are column indices, give the names as ", CLASS_NAMES) if is_index else ()
+            return f"is {label!r}, which is not one of the classes", *cure
         if np.iterable(label) and not isinstance(label, str | bytes):
-            return f"is a {type(label).__name__}; {SEVERAL}"
+            return f"is a {type(label).__name__}; ", *SEVERAL
         if isinstance(label, str | bytes):
-            return f"is {label!r}, which is not a column index; pass classes=, the columns' classes in order"
+            return f"is {label!r}, which is not a column index; list the columns' classes, in order, in ", CLASSES
         counts_from_1 = isinstance(label, int | float) and label == n_classes
         hint = "; if the labels count from 1, subtract 1" if counts_from_1 else ""
-        return f"is {label!r}, but the {n_classes:,} classes are numbered 0 to {n_classes - 1}{hint}"
+        return (f"is {label!r}, but the {n_classes:,} classes are numbered 0 to {n_classes - 1}{hint}",)
 
 
 class Truth:
@@ -85,10 +100,8 @@ class Truth:
     def label_error(self) -> RowError:
         row = self.wrong_rows().argmax()
         label = plain(self.raw[row])
-        hint = f"; {SWAPPED}" if isinstance(label, float) and label % 1 > 0 else ""
-        problem = (
-            f"{self.reader.why_unknown(label, self.n_classes)}{hint}. To drop such rows, use ignore_index or where"
-        )
+        hint = ("; ", *SWAPPED) if isinstance(label, float) and label % 1 > 0 else ()
+        problem = (*self.reader.why_unknown(label, self.n_classes), *hint, ". ", *TO_DROP)
         return RowError("y_true", row_index(row, self.row_shape), problem)
 
 
@@ -100,7 +113,9 @@ def check_ignore_index(ignore_index: Any) -> Hashable:
         raise TypeError(f"ignore_index must be one label, not {label!r}; to drop several, use where=")
     is_itself = label == label
     if not isinstance(is_itself, bool | np.bool_) or not is_itself:
-        raise ValueError(f"ignore_index is {label!r}, which no label can equal; to drop missing labels, use where=")
+        raise OptionValueError(
+            IGNORE_INDEX, f" is {label!r}, which no label can equal; to drop missing labels, use ", WHERE
+        )
     return int(label) if isinstance(label, float) and label.is_integer() else label
 
 

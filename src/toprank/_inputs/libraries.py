@@ -1,22 +1,14 @@
-"""All that toprank knows about other array libraries. It imports none: a caller who has their arrays has them."""
+"""Arrays of any library, in NumPy: whole, or a block at a time."""
 
-import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from toprank._inputs.kinds import Array as Array
+from toprank._inputs.kinds import is_a
+from toprank._inputs.tensors import is_tensor, tensor_block, tensor_needs_blocks, tensor_selection, tensor_to_numpy
 
 _FRAME_BLOCK_ROWS = 4096
-
-
-def is_a(value: object, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def is_tensor(value: object) -> bool:
-    return is_a(value, "torch", "Tensor")
 
 
 def is_sparse(value: object) -> bool:
@@ -28,7 +20,7 @@ def to_numpy(value: Any, name: str) -> Array:
     if type(value) is np.ndarray:
         return value
     if is_tensor(value):
-        return _tensor_to_numpy(value, name)
+        return tensor_to_numpy(value, name)
     if is_sparse(value):
         raise TypeError(f"{name} is sparse, which only evaluate_multilabel reads; pass {name}.toarray()")
     try:
@@ -44,37 +36,15 @@ def to_numpy(value: Any, name: str) -> Array:
     )
 
 
-def _tensor_to_numpy(tensor: Any, name: str) -> Array:
-    torch = sys.modules["torch"]
-    if not _is_dense(tensor):
-        raise TypeError(f"{name} is a sparse, nested or masked tensor; pass a dense one, such as {name}.to_dense()")
-    if tensor.dtype is not torch.bfloat16:
-        return np.asarray((tensor.float() if _is_float8(tensor) else tensor).numpy(force=True))
-    import ml_dtypes
-
-    return np.asarray(tensor.detach().resolve_neg().view(torch.int16).numpy(force=True).view(ml_dtypes.bfloat16))
-
-
-def _is_dense(tensor: Any) -> bool:
-    is_masked = type(tensor).__name__ == "MaskedTensor"
-    return tensor.layout is sys.modules["torch"].strided and not tensor.is_nested and not is_masked
-
-
-def _is_float8(tensor: Any) -> bool:
-    return bool(tensor.dtype.itemsize == 1 and tensor.dtype.is_floating_point)
-
-
 def needs_blocks(value: Any) -> bool:
     """Whether `to_numpy` would copy all of an array that can be sliced instead."""
     if type(value) is np.ndarray:
         return False
     if is_tensor(value):
-        return (not value.is_cpu or value.is_neg() or _is_float8(value)) and _is_dense(value)
+        return tensor_needs_blocks(value)
     if is_a(value, "pandas", "DataFrame"):
         corner = value.iloc[:1]
         return not np.may_share_memory(corner.to_numpy(), corner.to_numpy())
-    if is_a(value, "jax", "Array"):
-        return [device.platform for device in value.devices()] != ["cpu"]
     return hasattr(value, "chunks") and hasattr(value, "shape")
 
 
@@ -87,6 +57,8 @@ def chunk_shape(value: Any) -> tuple[int, ...]:
 
 
 def read_block(value: Any, index: tuple[slice, ...], name: str) -> Array:
+    if is_tensor(value):
+        return tensor_block(value, index, name)
     if not is_a(value, "pandas", "DataFrame"):
         block = value[index]
         # Dask would hand over a masked block without its mask.
@@ -110,19 +82,7 @@ def read_block(value: Any, index: tuple[slice, ...], name: str) -> Array:
 def selection_like(source: Any, values: Array, indices: Array, axis: int) -> tuple[Any, Any]:
     """A selection from `source`, in its library and dtype and on its device."""
     if is_tensor(source):
-        torch = sys.modules["torch"]
-        places = torch.from_numpy(indices)
-        places = places if source.is_cpu else places.to(source.device)
-        if source.requires_grad:
-            return (source.float() if _is_float8(source) else source).gather(axis, places).to(source.dtype), places
-        if source.dtype is torch.bfloat16:
-            chosen = torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
-        else:
-            chosen = torch.from_numpy(values)
-        return chosen if source.is_cpu and chosen.dtype is source.dtype else chosen.to(source), places
+        return tensor_selection(source, values, indices, axis)
     if isinstance(source, np.ndarray):
         return values if source.dtype.hasobject else values.astype(source.dtype, copy=False), indices
-    if is_a(source, "jax", "Array"):
-        device = source.device if len(source.devices()) == 1 else None
-        return tuple(sys.modules["jax"].device_put((values.astype(source.dtype, copy=False), indices), device))
     return values, indices

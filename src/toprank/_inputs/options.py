@@ -6,6 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from toprank._inputs.errors import Option, OptionTypeError, OptionValueError
+
 Mode: TypeAlias = Literal["largest", "smallest"]
 NanPolicy: TypeAlias = Literal["raise", "last"]
 Ties: TypeAlias = Literal["first", "last", "optimistic", "pessimistic", "expected"]
@@ -23,17 +25,17 @@ def check_integer(name: str, value: Any, low: int | None = None, high: int | Non
         try:
             value = operator.index(None if is_boolean else value)  # type: ignore[arg-type]
         except TypeError:
-            raise TypeError(f"{name} must be an integer, not {value!r}") from None
+            raise OptionTypeError(Option(name), f" must be an integer, not {value!r}") from None
     if low is not None and value < low:
-        raise ValueError(f"{name} must be at least {low}, not {value}")
+        raise OptionValueError(Option(name), f" must be at least {low}, not {value}")
     if high is not None and value > high:
-        raise ValueError(f"{name} must be at most {high:,}, not {value:,}")
+        raise OptionValueError(Option(name), f" must be at most {high:,}, not {value:,}")
     return int(value)
 
 
 def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise OptionValueError(Option(name), f" must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return str(value)
 
 

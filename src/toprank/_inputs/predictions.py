@@ -5,7 +5,18 @@ from typing import Any
 import numpy as np
 
 from toprank._inputs.classes import UNKNOWN, in_blocks, single_labels
-from toprank._inputs.errors import RowError, row_index
+from toprank._inputs.errors import (
+    CLASSES,
+    IGNORE_INDEX,
+    TO_DROP,
+    Y_PRED,
+    Y_TRUE,
+    Option,
+    OptionTypeError,
+    OptionValueError,
+    RowError,
+    row_index,
+)
 from toprank._inputs.labels import LabelReader, check_ignore_index, equals, kept_rows, numbers_or_nan, plain
 from toprank._inputs.libraries import Array, to_numpy
 from toprank._inputs.options import check_integer
@@ -37,15 +48,20 @@ class Predictions:
             label = plain(self.raw[row, place])
             problem = self.reader.why_unknown(label, self.n_classes)
             if isinstance(label, float) and label % 1 > 0:
-                problem += ". y_pred holds classes; scores go to evaluate() or update()"
+                problem += (
+                    ". It looks like a score, but ",
+                    Y_PRED,
+                    " holds classes; for scores, use ",
+                    Option("evaluate"),
+                )
             else:
-                problem += ". An empty place is -1; ignore_index applies to y_true alone"
+                problem += (". An empty place is -1; ", IGNORE_INDEX, " applies to ", Y_TRUE, " alone")
             return RowError("y_pred", row_index(row, self.row_shape), problem, place if self.depth > 1 else None)
         ordered = np.sort(self.columns, axis=1)
         repeats = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != EMPTY) & judged
         row, place = divmod(int(repeats.argmax()), self.depth - 1)
-        problem = f"lists {plain(self.raw[row][self.columns[row] == ordered[row, place]][0])!r} more than once"
-        return RowError("y_pred", row_index(row, self.row_shape), f"{problem}; a row's classes must differ")
+        repeat = f"lists {plain(self.raw[row][self.columns[row] == ordered[row, place]][0])!r} more than once"
+        return RowError("y_pred", row_index(row, self.row_shape), f"{repeat}; a row's classes must differ")
 
 
 def align(y_pred: Any, y_true: Any, axis: int, n_classes: int | None) -> tuple[Array, Array]:
@@ -55,9 +71,10 @@ def align(y_pred: Any, y_true: Any, axis: int, n_classes: int | None) -> tuple[A
     axis = check_integer("axis", axis, -n_axes - 1, n_axes)
     for name, array in (("y_pred", predicted), ("y_true", labels)):
         if could_be_one_hot(array, axis, n_classes):
-            raise ValueError(
-                f"{name} could be one-hot rows, but must hold classes: pass {name}.argmax({axis}). "
-                "If it is a mask, flatten both arguments; if it lists two classes best first, pass the first alone"
+            raise OptionValueError(
+                Option(name),
+                f" could be one-hot rows, but must hold classes: pass their argmax along axis {axis}. "
+                "If it is a mask, flatten both arrays; if it lists two classes best first, pass the first alone",
             )
     if predicted.shape == labels.shape or (predicted.size == labels.size and predicted.ndim <= 1):
         return predicted.reshape(-1, 1), labels.reshape(predicted.shape)
@@ -66,9 +83,9 @@ def align(y_pred: Any, y_true: Any, axis: int, n_classes: int | None) -> tuple[A
         before, depth, after = predicted.shape[:axis], predicted.shape[axis], predicted.shape[axis + 1 :]
         if depth and labels.shape in ((*before, *after), (*before, 1, *after)):
             return np.moveaxis(predicted, axis, -1).reshape(-1, depth), labels.reshape((*before, *after))
-    raise ValueError(
-        f"y_pred has shape {predicted.shape} and y_true {labels.shape}; "
-        "y_pred needs one class for each label, or several along one more axis, best first"
+    raise OptionValueError(
+        *(Y_PRED, f" has shape {predicted.shape} and ", Y_TRUE, f" {labels.shape}; "),
+        "pass one predicted class for each label, or several along one more axis, best first",
     )
 
 
@@ -99,8 +116,11 @@ def distinct_classes(predicted: Array, labels: Array, ignore_index: Any, where: 
             values = values[~equals(values, EMPTY)]
         found.append(checked_classes(values, name, rows, keep, labels.shape))
     if len({kind_of(values) for values in found if values.size}) > 1:
-        raise TypeError(
-            f"y_true holds {kind_of(found[0])} and y_pred {kind_of(found[1])}; pass the same kind of label in both"
+        raise OptionTypeError(
+            Y_TRUE,
+            f" holds {kind_of(found[0])} and ",
+            Y_PRED,
+            f" {kind_of(found[1])}; pass the same kind of label in both",
         )
     return np.unique(np.concatenate([values for values in found if values.size] or found[:1]))
 
@@ -130,7 +150,9 @@ def checked_classes(values: Array, name: str, rows: Array, keep: Array | None, r
     elif (values := numbers_in(values, name)).dtype.hasobject:
         wrong = np.array([not isinstance(value, int) or value < 0 for value in values])
     elif values.dtype.kind not in "biufV":
-        raise TypeError(f"{name} has dtype {values.dtype}; for such labels, list the classes in classes=")
+        raise OptionTypeError(
+            Option(name), f" has dtype {values.dtype}; for such labels, list the classes in ", CLASSES
+        )
     else:
         with np.errstate(invalid="ignore"):
             wrong = (values < 0) | (values % 1 != 0 if values.dtype.kind in "fV" else False)
@@ -145,7 +167,9 @@ def checked_classes(values: Array, name: str, rows: Array, keep: Array | None, r
     )
     row = (holds_it.reshape(rows.shape).any(axis=1) & (True if keep is None else keep)).argmax()
     problem = (
-        f"is {label!r}, which is not taken for a class: it is more likely padding, a gap or a score. "
-        "To drop such rows, use ignore_index or where; if it is a class, list all the classes in classes="
+        f"is {label!r}, which is not taken for a class: it is more likely padding, a gap or a score. ",
+        *TO_DROP,
+        "; if it is a class, list all the classes in ",
+        CLASSES,
     )
     raise RowError(name, row_index(row, row_shape), problem)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import RowError, row_index
+from toprank._inputs.errors import WHERE, Option, OptionTypeError, OptionValueError, RowError, row_index
 from toprank._inputs.libraries import Array, to_numpy
 from toprank._inputs.scores import numbers_in
 
@@ -15,7 +15,9 @@ NO_ROWS = "there are no rows to evaluate: none were given, or all were dropped o
 def one_per_row(values: Any, name: str, row_shape: tuple[int, ...]) -> Array:
     array = to_numpy(values, name)
     if array.shape != row_shape and without_ones(array.shape) != without_ones(row_shape):
-        raise ValueError(f"{name} has shape {array.shape}, but needs one value for each row: shape {row_shape}")
+        raise OptionValueError(
+            Option(name), f" has shape {array.shape}, but needs one value for each row: shape {row_shape}"
+        )
     return array.reshape(-1)
 
 
@@ -28,7 +30,7 @@ def read_where(where: Any, row_shape: tuple[int, ...]) -> Array | None:
         return None
     keep = numbers_in(one_per_row(where, "where", row_shape), "where")
     if keep.dtype != bool and keep.size:
-        raise TypeError(f"where must be boolean, not {keep.dtype}; for a mask of 0 and 1, pass mask != 0")
+        raise OptionTypeError(WHERE, f" must be boolean, not {keep.dtype}; convert a mask of 0 and 1 to booleans first")
     return np.ascontiguousarray(keep, bool)
 
 
@@ -38,12 +40,14 @@ def read_numbers(
     """Flat float64 numbers, which lie from `low` to `high` in the kept rows."""
     numbers = numbers_in(one_per_row(values, name, row_shape), name)
     if not np.can_cast(numbers.dtype, np.float64, "same_kind"):
-        raise TypeError(f"{name} must hold real numbers, not {numbers.dtype}")
+        raise OptionTypeError(Option(name), f" must hold real numbers, not {numbers.dtype}")
     numbers = np.require(numbers, np.float64, ["C", "A"])
     if numbers.size and not low <= numbers.min() <= numbers.max() <= high:
         wrong = ~((numbers >= low) & (numbers <= high)) & (True if keep is None else keep)
         if wrong.any():
-            raise RowError(name, row_index(wrong.argmax(), row_shape), f"is {numbers[wrong.argmax()]}; {rule}")
+            value = numbers[wrong.argmax()]
+            hint = "; if it is in percent, divide it by 100" if high < value <= 100 else ""
+            raise RowError(name, row_index(wrong.argmax(), row_shape), f"is {value}; {rule}{hint}")
     return numbers
 
 
@@ -58,4 +62,4 @@ def check_total_weight(total: float) -> None:
     if total == 0:
         raise ValueError(NO_ROWS)
     if total > sys.float_info.max:
-        raise ValueError("sample_weight adds up to more than float64 can hold; scale it down")
+        raise OptionValueError(Option("sample_weight"), " adds up to more than float64 can hold; scale it down")

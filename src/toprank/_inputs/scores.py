@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from toprank._inputs.errors import SWAPPED, RowError, row_index
+from toprank._inputs.errors import SWAPPED, Option, OptionTypeError, OptionValueError, RowError, Wording, row_index
 from toprank._inputs.libraries import Array, chunk_shape, needs_blocks, read_block, to_numpy
 from toprank._inputs.options import Integer, check_integer
 
 BLOCK_BYTES = 1 << 23
-NAN_PROBLEM = "is NaN, which usually means a broken model; to rank NaN after every number, pass nan_policy='last'"
+NAN_PROBLEM: Wording = (
+    "is NaN, which usually means a broken model; to rank NaN after every number, pass ",
+    Option("nan_policy", "last"),
+)
 _READ_IN_PLACE = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
 
 
@@ -41,7 +44,9 @@ class Scores:
         self.shape: tuple[int, ...] = tuple(source.shape)
         n_axes = len(self.shape)
         if n_axes == 0:
-            raise ValueError(f"{name} is a single number, with no axis of classes; if it is a label, {SWAPPED}")
+            raise OptionValueError(
+                Option(name), " is a single number, with no axis of classes; if it is a label, ", *SWAPPED
+            )
         self.axis = check_integer("axis", axis, -n_axes, n_axes - 1) % n_axes
         self.whole: Array | None = source if in_memory and source.dtype == self.dtype else None
         if self.axis != n_axes - 1:
@@ -112,7 +117,7 @@ class Scores:
     def nan_error(self, keep: Array | None = None, first_column: int = 0) -> ValueError:
         found = self.find(np.isnan, keep)
         if found is None:
-            return ValueError(f"{self.name} held a NaN, and changed while it was being read")
+            return OptionValueError(Option(self.name), " held a NaN, and changed while it was being read")
         return RowError(self.name, row_index(found[0], self.shape[:-1]), NAN_PROBLEM, first_column + found[1])
 
 
@@ -129,12 +134,10 @@ def readable_dtype(dtype: np.dtype[Any], name: str) -> np.dtype[Any]:
         return native
     if np.can_cast(dtype, np.float32):
         return np.dtype(np.float32)
-    if dtype.kind == "c":
-        cure = f"complex numbers have no order, so pass {name}.real or abs({name})"
-    elif dtype.kind == "f":
-        cure = f"pass {name}.astype(np.float64), if rounding is acceptable"
-    elif dtype.kind == "V":
-        cure = f"if np.save stored bfloat16 that way, pass {name}.view(ml_dtypes.bfloat16)"
-    else:
-        cure = f"it must hold numbers alone. If these are the labels, {SWAPPED}"
-    raise TypeError(f"{name} has dtype {dtype}, which toprank cannot read; {cure}")
+    cures: dict[str, Wording] = {
+        "c": ("complex numbers have no order, so pass their real parts or their absolute values",),
+        "f": ("convert it to float64, if rounding is acceptable",),
+        "V": ("if np.save stored bfloat16 that way, view it as ml_dtypes.bfloat16",),
+    }
+    cure = cures.get(dtype.kind, ("it must hold numbers alone. If these are the labels, ", *SWAPPED))
+    raise OptionTypeError(Option(name), f" has dtype {dtype}, which toprank cannot read; ", *cure)

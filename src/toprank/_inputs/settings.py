@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from toprank._inputs.classes import ordered_list
+from toprank._inputs.errors import CLASS_NAMES, CLASSES, N_CLASSES, Y_PRED, Option, OptionValueError
 from toprank._inputs.labels import LabelReader, plain
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import (
@@ -70,18 +71,21 @@ class Settings:
             raise ValueError(f"there are {n_classes:,} classes, but a report covers at most {MAX_CLASSES:,}")
         self.reader.check_width(n_classes)
         if self.class_names is not None and len(self.class_names) != n_classes:
-            raise ValueError(
-                f"class_names has {len(self.class_names):,} names, but there are {n_classes:,} classes; "
-                "give one for each, and n_classes or classes where there are no scores to tell"
+            raise OptionValueError(
+                *(CLASS_NAMES, f" has {len(self.class_names):,} names, but there are {n_classes:,} classes; "),
+                *("give one for each, and ", N_CLASSES, " or ", CLASSES, " where there are no scores to tell"),
             )
-        for expected, source in ((self.n_classes, "n_classes is"), (before, "earlier batches had")):
+        for expected, source in ((self.n_classes, (N_CLASSES, " is")), (before, ("earlier batches had",))):
             if expected not in (None, n_classes):
-                raise ValueError(f"there are {n_classes:,} classes, but {source} {expected:,}; check the scores' axis")
+                raise OptionValueError(
+                    f"there are {n_classes:,} classes, but ", *source, f" {expected:,}; check ", Option("axis")
+                )
 
     def check_depth(self, depth: int, n_classes: int) -> None:
         if depth < n_classes and self.needs_every_k and max(self.k) > depth:
-            raise ValueError(
-                f"k={max(self.k)} needs more classes in a row than y_pred's {depth}; pass more, or lower k"
+            raise OptionValueError(
+                *(Option("k", max(self.k)), f" needs more classes in a row than the {depth} in ", Y_PRED),
+                *("; pass more, or lower ", Option("k")),
             )
 
     def check_same(self, other: "Settings") -> None:
@@ -155,5 +159,5 @@ def check_threshold(threshold: Any) -> float:
     if not isinstance(number, numbers.Real) or isinstance(number, bool):
         raise TypeError(f"threshold must be one number, not {threshold!r}")
     if math.isnan(number):
-        raise ValueError("threshold is NaN, which no score is above")
+        raise OptionValueError(Option("threshold"), " is NaN, which no score is above")
     return float(number)

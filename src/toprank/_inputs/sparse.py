@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import RowError
+from toprank._inputs.errors import Option, OptionValueError, RowError
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import check_integer
 
@@ -14,7 +14,7 @@ def as_csr(matrix: Any, axis: int, name: str) -> Any:
     from scipy.sparse import csr_array
 
     if matrix.ndim > 2:
-        raise ValueError(f"{name} is sparse with {matrix.ndim} axes; reshape it to (rows, classes)")
+        raise OptionValueError(Option(name), f" is sparse with {matrix.ndim} axes; reshape it to (rows, classes)")
     axis = check_integer("axis", axis, -matrix.ndim, matrix.ndim - 1)
     if matrix.ndim == 1:
         matrix = matrix.reshape(1, -1)
@@ -25,7 +25,9 @@ def as_csr(matrix: Any, axis: int, name: str) -> Any:
         try:
             type(matrix)((matrix.data, matrix.indices, matrix.indptr), matrix.shape).check_format(full_check=True)
         except ValueError as error:
-            raise ValueError(f"{name} is not a valid sparse matrix of shape {matrix.shape}: {error}") from None
+            raise OptionValueError(
+                Option(name), f" is not a valid sparse matrix of shape {matrix.shape}: {error}"
+            ) from None
     rows = csr_array(matrix)
     if matrix.format == "coo" and rows.nnz < matrix.nnz:
         refuse_repeats(np.sort(matrix.row.astype(np.int64) * matrix.shape[1] + matrix.col), matrix.shape[1], 0, name)
@@ -41,5 +43,5 @@ def refuse_repeats(cells: Array, n_classes: int, first_row: int, name: str) -> N
     """`cells` holds row * n_classes + column, sorted."""
     if (repeats := cells[1:] == cells[:-1]).any():
         row, column = divmod(int(cells[repeats.argmax()]), n_classes)
-        problem = f"is stored more than once; if the values are meant to add up, call {name}.sum_duplicates() first"
+        problem = "is stored more than once; if the values are meant to add up, apply SciPy's sum_duplicates first"
         raise RowError(name, (first_row + row,), problem, column)
