@@ -1,188 +1,146 @@
-"""CSV and TSV. CleverCSV sniffs the delimiter, and Arrow reads the cells as text, so that it guesses nothing."""
+"""CSV, TSV and .txt files, whose cells stay text until they are asked for as numbers."""
 
-import csv
-import functools
-import itertools
+import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from toprank.cli.messages import InputError, reading
-from toprank.cli.readers.base import Reading, Source
-from toprank.cli.readers.layout import INTEGER, find_decimal, find_layout
-from toprank.cli.readers.lines import BOOLEAN, NUMBER, tidy
-from toprank.cli.readers.tables import Table
+from toprank.cli.readers import layout
+from toprank.cli.readers.base import Dialect, Table, head_rows
+from toprank.cli.readers.cells import NUMBER, CellError, joined, matches, refuse, tidied, tidy, to_numbers
+from toprank.cli.readers.lists import are_lists, first_lists, parse_lists
+from toprank.cli.readers.sniffer import sniff
+from toprank.cli.readers.syntax import Rows
 
-_FIRST_ROWS, _MIN_FIRST_ROWS, _FIRST_CELLS, _SNIFFED_CHARS = 200, 10, 100_000, 20_000
-_PIECE_CHARS, _PIECE_CHARS_PER_COLUMN, _MAX_PIECE_CHARS = 1 << 22, 1 << 13, 1 << 26
-_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
+_GROUPED = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
 
 
 class Delimited(Table):
-    def __init__(self, path: Path, how: Reading) -> None:
-        super().__init__(path, how)
-        self.delimiter = how.delimiter or self.sniff()
-        with path.open(encoding=how.encoding) as text:
-            self.spaces_quotes = f'"{self.delimiter} "' in text.readline()
-        first: list[tuple[int, list[str]]] = []
-        for line, row in itertools.islice(self.rows(), _FIRST_ROWS):
-            first.append((line, row))
-            if len(first) >= _MIN_FIRST_ROWS and len(first) * len(row) > _FIRST_CELLS:
-                break
-        self.layout = find_layout(path, [row for _, row in first], how)
-        if not self.layout.rows:
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self.path, self.encoding, self.n_rows = path, dialect.encoding, None
+        with reading(path):
+            self.syntax = sniff(path, dialect)
+            rows, lines = self.first_rows()
+        header, n_above = layout.find_header(path, rows, dialect)
+        if n_above == len(rows):
             raise InputError(f"{path}: it has no rows of data")
-        self.n_lines_skipped = first[self.layout.n_skipped - 1][0] if self.layout.n_skipped else 0
-        self.decimal = find_decimal(path, self.layout, self.delimiter, how)
-        self.names = self.layout.header or [str(number) for number in range(1, self.layout.width + 1)]
+        self.has_header, self.first_line = header is not None, lines[n_above - 1] + 1 if n_above else 1
+        self.width = layout.usual_width(map(len, rows[max(0, n_above - 1) :]))
+        data = [row for row in rows[n_above:] if len(row) == self.width]
 
-    def sniff(self) -> str:
-        with self.path.open(encoding=self.how.encoding) as text:
-            lines = [text.readline(), text.readline(), *text.readlines(_SNIFFED_CHARS)]
-        # Spaces are a delimiter only as np.savetxt writes them, since a label may hold some.
-        sample = "".join(line[:_SNIFFED_CHARS].rstrip("\n") + "\n" for line in lines if line.strip())
-        if "\0" in sample:
-            raise UnicodeError("it holds null bytes")
-        dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
-        if dialect is None and sample:
-            raise InputError(f"{self.path}: its delimiter is unclear; pass --delimiter")
-        words = sample.rstrip().rpartition("\n")[2].split()
-        return (
-            dialect.delimiter
-            if dialect and dialect.delimiter
-            else " "
-            if words[1:] and all(map(NUMBER.fullmatch, words))
-            else ";"
-        )
+        names = header or [str(number) for number in range(1, self.width + 1)]
+        has_last_name = header is not None and any(header[self.width - 1 :])
+        if self.width > 1 and not has_last_name and not any(row[-1] for row in data):
+            names = names[: self.width - 1]  # a trailing delimiter
+        self.names = ["" if _UNNAMED.fullmatch(name) else name for name in names]
 
-    def regular(self, line: str) -> str:
-        """Without the spaces that align columns, or that keep a quote from opening its cell."""
-        if self.delimiter == " ":
-            return " ".join(line.split()) + "\n"
-        return line.replace(f'{self.delimiter} "', f'{self.delimiter}"') if self.spaces_quotes else line
+        if self.syntax.delimiter == "," and not (dialect.delimiter or dialect.decimal or header):
+            layout.check_two_columns(path, data)
+        self.decimal = dialect.decimal or layout.find_decimal(path, data, self.syntax.delimiter)
+        columns = [*zip(*data, strict=True)][: len(names)]
+        self.holds_scores_alone = len(columns) > 1 and all(any(map(layout.is_fraction, cells)) for cells in columns)
+        self.head = self.read_head(data)
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The rows that are not blank, each with the number of its last line."""
-        with self.path.open(encoding=self.how.encoding, newline="") as text:
-            reader = csv.reader(map(self.regular, text), delimiter=self.delimiter)
-            for row in reader:
-                if any(cells := [tidy(cell) for cell in row]):
-                    yield reader.line_num, cells
+    def first_rows(self) -> tuple[list[list[str]], list[int]]:
+        """Those that are not blank, and their lines."""
+        rows: list[list[str]] = []
+        lines: list[int] = []
+        for batch in self.syntax.read(self.path, self.encoding):
+            n_wanted = head_rows(batch.widths.max())
+            first = batch[~batch.is_blank][: max(0, n_wanted - len(rows))]
+            rows += [[*map(tidy, row)] for row in first.to_lists()]
+            lines += first.lines.tolist()
+            if len(rows) >= n_wanted:
+                break
+        if not rows:
+            raise InputError(f"{self.path}: it is empty")
+        return rows, lines
+
+    def read_head(self, data: list[list[str]]) -> list[list[Any]]:
+        n_columns, first = len(self.names), next(self.batches())[: max(1, len(data))]
+        cells = self.with_points(tidied(self.cells_of(first, range(n_columns)))).to_pylist()
+        head = [cells[column::n_columns] for column in range(n_columns)]
+        bracketed = {place % n_columns for place, cell in enumerate(cells) if cell.startswith("[")}
+        self.list_columns = {column for column in bracketed if are_lists(pa.array(head[column]))}
+        for column in self.list_columns:
+            head[column] = first_lists(pa.array(head[column]))
+        return head
+
+    def batches(self) -> Iterator[Rows]:
+        """The rows of data. Among scores alone, a row of empty cells is one: it is how pandas writes NaN."""
+        n_rows, gaps = 0, []
+        with reading(self.path):
+            for batch in self.syntax.read(self.path, self.encoding):
+                rows = batch[batch.lines >= self.first_line]
+                is_above_data = np.logical_or.accumulate(~rows.is_blank[::-1])[::-1]
+                is_gap = rows.is_blank & is_above_data & (rows.widths == self.width)
+                is_data = ~rows.is_blank | (is_gap & self.holds_scores_alone)
+                gaps += (n_rows + np.cumsum(is_data)[is_gap & ~is_data]).tolist()
+                if rows := rows[is_data]:
+                    self.check_widths(rows)
+                    yield rows
+                    n_rows += len(rows)
+        self.gaps = gaps
+
+    def check_widths(self, rows: Rows) -> None:
+        last_lengths = pc.binary_length(rows.cells).to_numpy()[rows.starts + rows.widths - 1]
+        has_trailing_delimiter = (rows.widths == self.width) & (self.width > len(self.names)) & (last_lengths == 0)
+        if wrong := rows[(rows.widths != len(self.names)) & ~has_trailing_delimiter]:
+            problem = f"the other rows have {len(self.names):,} cells, but it has {wrong.widths[0]:,}"
+            raise InputError(f"{self.path}, line {wrong.lines[0]}: {problem}")
+
+    def cells_of(self, rows: Rows, columns: Sequence[int]) -> Any:
+        return rows.cells.take((rows.starts[:, None] + np.asarray(columns)).ravel())
+
+    def with_points(self, cells: Any) -> Any:
+        if self.decimal == ".":
+            return cells
+        pointed = pc.replace_substring(cells, ",", ".")
+        return pc.if_else(matches(pointed, NUMBER.pattern), pointed, cells)
+
+    def values_of(self, rows: Rows, columns: Sequence[int]) -> Any:
+        cells = self.cells_of(rows, columns)
+        if len(columns) == 1 and columns[0] in self.list_columns:
+            return parse_lists(cells)
+        if self.decimal == ",":
+            cure = "the decimal mark is taken to be ','; if it is not, pass --decimal"
+            refuse(matches(cells, _GROUPED), cells, f"{{}} is not a number; {cure}")
+        return self.with_points(cells)
+
+    @contextlib.contextmanager
+    def placing(self, rows: Rows, columns: Sequence[int]) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            row, place = divmod(error.position, len(columns))
+            name = self.names[columns[place]]
+            raise InputError(f"{self.path}, line {rows.lines[row]}, column {name!r}: {error.problem}") from None
+
+    def read(self, columns: Sequence[int]) -> list[Any]:
+        chunks: list[list[Any]] = [[] for _ in columns]
+        for rows in self.batches():
+            for column, own in zip(columns, chunks, strict=True):
+                with self.placing(rows, [column]):
+                    values = self.values_of(rows, [column])
+                own.append(values if column in self.list_columns else tidied(values))
+        return [joined(own) for own in chunks]
+
+    def numbers(self, columns: Sequence[int]) -> Iterator[Any]:
+        shape = self.list_shape(columns)
+        for rows in self.batches():
+            with self.placing(rows, columns):
+                yield to_numbers(self.values_of(rows, columns), shape).astype(float, copy=False).reshape(len(rows), -1)
 
     def place_of(self, row: int) -> str:
-        return f"line {next(itertools.islice(self.rows(), self.layout.n_skipped + row, None))[0]}"
-
-    def first_values(self, column: int) -> Any:
-        cells = [row[column] for row in self.layout.rows if row[column]]
-        is_numeric = cells and all(map(NUMBER.fullmatch, cells))
-        return np.array([cell.replace(",", ".") for cell in cells], float) if is_numeric else None
-
-    def first_texts(self, column: int) -> list[str]:
-        return [row[column] for row in self.layout.rows]
-
-    def is_written_whole(self, column: int) -> bool:
-        return all(INTEGER.fullmatch(row[column]) for row in self.layout.rows)
-
-    def is_index(self, column: int) -> bool:
-        is_trailing = self.layout.header is None and not any(row[column] for row in self.layout.rows)
-        return (is_trailing and column == self.layout.width - 1) or super().is_index(column)
-
-    def column(self, key: str | None, flag: str) -> Source:
-        columns = [self.single_column(key, flag)]
-        with reading(self.path):
-            pieces = [cells for _, cells in self.cells(columns)]
-        coded = pa.concat_arrays(pieces).dictionary_encode()
-        texts = [*map(tidy, coded.dictionary.to_pylist())]
-        values = np.array(texts, object)[coded.indices.to_numpy()]
-        if self.decimal == "," and (grouped := next(filter(_GROUPED.fullmatch, texts), None)):
-            problem = f"the point in {grouped} could mark decimals or thousands; write it as the other numbers are"
-            raise self.cell_error(values.tolist().index(grouped), columns[0], problem)
-        return Source(self.path, lambda: [values], len(values), values, None, self.place_of, self.ids())
-
-    def matrix(self, key: str | None, flag: str, are_scores: bool = True) -> Source:
-        columns = self.class_columns(key, flag, are_scores)
-        header = self.layout.header and [self.names[column] for column in columns]
-        return Source(
-            self.path, functools.partial(self.numbers, columns), None, None, header, self.place_of, self.ids()
-        )
-
-    def cells(self, columns: list[int]) -> Iterator[tuple[int, Any]]:
-        """A block of rows at a time: the number of its first, and its text, column after column."""
-        start = 0
-        for text in self.pieces():
-            table = self.parsed(text)
-            chunks = [chunk for column in columns for chunk in table.column(column).chunks]
-            cells = pc.utf8_trim_whitespace(pa.concat_arrays(chunks))
-            empty = pc.binary_length(cells).to_numpy().reshape(len(columns), -1).T == 0
-            if empty.any():
-                row, place = np.argwhere(empty)[0]
-                raise self.cell_error(start + row, columns[place], "the cell is empty")
-            yield start, cells
-            start += len(table)
-
-    def pieces(self) -> Iterator[str]:
-        """Whole rows of data, without the blank ones."""
-        n_chars, blank = max(_PIECE_CHARS, _PIECE_CHARS_PER_COLUMN * self.layout.width), f'{self.delimiter} \t\n"\xa0'
-        with self.path.open(encoding=self.how.encoding) as file:
-            for _ in range(self.n_lines_skipped):
-                file.readline()
-            while lines := file.readlines(min(n_chars, _MAX_PIECE_CHARS)):
-                # After an odd number of quotes, the last row goes on.
-                n_quotes = sum(line.count('"') for line in lines)
-                while n_quotes % 2 and (line := file.readline()):
-                    lines.append(line)
-                    n_quotes += line.count('"')
-                if text := "".join(self.regular(line) for line in lines if line.strip(blank) or line.count('"') % 2):
-                    yield text
-
-    def parsed(self, text: str) -> Any:
-        # Arrow's threads abort the process if they still hold a Python object when it exits.
-        copy, names = pa.BufferOutputStream(), [str(column) for column in range(self.layout.width)]
-        copy.write(text.encode() + b"\n")
-        try:
-            return pyarrow.csv.read_csv(
-                copy.getvalue(),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=min(4 * len(text) + 1, 1 << 30)
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            )
-        except pa.ArrowInvalid:
-            for line, row in itertools.islice(self.rows(), self.layout.n_skipped, None):
-                if len(row) != len(names):
-                    problem = f"the other rows have {len(names):,} cells, but it has {len(row):,}"
-                    raise InputError(f"{self.path}, line {line}: {problem}") from None
-            raise
-
-    def numbers(self, columns: list[int]) -> Iterator[Any]:
-        for start, cells in self.cells(columns):
-            # Under a decimal comma a point marks thousands, and must fail.
-            text = (
-                cells if self.decimal == "." else pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
-            )
-            if BOOLEAN.fullmatch(self.layout.rows[0][columns[0]]):
-                text = pc.replace_substring(pc.replace_substring(pc.utf8_lower(text), "true", "1"), "false", "0")
-            try:
-                yield pc.cast(text, pa.float64()).to_numpy().reshape(len(columns), -1).T
-            except pa.ArrowInvalid:
-                pattern = f"^(?:{NUMBER.pattern.replace('[.,]', '[.]')})$"
-                valid = pc.match_substring_regex(text, pattern, ignore_case=True).to_numpy(zero_copy_only=False)
-                row, place = np.argwhere(~valid.reshape(len(columns), -1).T)[0]
-                cell, name = cells[place * (len(cells) // len(columns)) + row].as_py(), self.names[columns[place]]
-                cure = f"if the column holds no scores, pass --label-column {name!r} or --drop-column {name!r}"
-                if start + row > 0:
-                    cure = "correct it, or remove its line"
-                if NUMBER.fullmatch(cell):
-                    cure = f"the decimal mark is taken to be {self.decimal!r}; if it is not, pass --decimal"
-                raise self.cell_error(start + row, columns[place], f"{cell[:40]!r} is not a number; {cure}") from None
-
-    def cell_error(self, row: int, column: int, problem: str) -> InputError:
-        return InputError(f"{self.path}, {self.place_of(int(row))}, column {self.names[column]!r}: {problem}")
+        for rows in self.batches():
+            if row < len(rows):
+                return f"line {rows.lines[row]}"
+            row -= len(rows)
+        return "its end"

@@ -1,97 +1,125 @@
-"""What the first rows of a CSV file say about it: its title, its header and its decimal mark."""
+"""What the first rows of a text file say about it: its title, its header and its decimal mark."""
 
-import itertools
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
 from toprank.cli.messages import InputError
-from toprank.cli.readers.base import Reading
-from toprank.cli.readers.lines import NUMBER, is_header, is_value
+from toprank.cli.readers.base import MISSING, Dialect
+from toprank.cli.readers.cells import NUMBER
 
-INTEGER = re.compile(r"[-+]?\d+", re.ASCII)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-
-
-@dataclass(frozen=True)
-class Layout:
-    header: list[str] | None
-    rows: list[list[str]]  # the first rows of data
-    n_skipped: int  # rows before them
-    width: int
+_INTEGER = re.compile(r"[-+]?[0-9]+")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_LABEL_NAME = re.compile(r"(true[ _]?)?(labels?|targets?|class(es)?|names?)([ _]names?)?|y|y_true|truth")
+_OTHER_NAME = re.compile(r"(.*_)?(id|index|file(name)?|path|label|pred(icted|ictions?)?)|image")
 
 
-def find_layout(path: Path, rows: list[list[str]], how: Reading) -> Layout:
-    """`rows` are the first that are not blank."""
-    if not rows:
-        raise InputError(f"{path}: it is empty")
-    # Of two widths that are as common, a title's comes first and a cut-off row's is the smaller.
-    width = max(Counter(map(len, rows)).items(), key=lambda pair: pair[::-1])[0]
-    start = count_titles(rows, width, how)
-    first, rest = rows[start], [row for row in rows[start + 1 :] if len(row) == width]
-    if has_header(path, first, rest, how):
-        # np.savetxt writes its header as a comment.
-        return Layout([first[0].removeprefix("# "), *first[1:], *[""] * (width - len(first))], rest, start + 1, width)
-    if start and len(rows[start - 1]) == width - 1 > 1 and all(rows[start - 1]) and how.header is not False:
-        row_names = [row[0] for row in (first, *rest)]
+def is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.replace(",", ".")))
+
+
+def is_fraction(cell: str) -> bool:
+    return is_number(cell) and not _INTEGER.fullmatch(cell)
+
+
+def is_value(cell: str) -> bool:
+    """Whether it is something other than a name."""
+    is_list = cell.startswith("[") and is_number(cell[1:].lstrip()[:2].strip(",] ") + "0")
+    return cell in MISSING or cell.lower() in ("true", "false") or is_number(cell) or is_list
+
+
+def usual_width(widths: Iterable[int]) -> int:
+    """Of two that are as common, a title's or a cut-off row's is the smaller."""
+    counts = Counter(widths)
+    return int(max(counts, key=lambda width: (counts[width], width), default=1))
+
+
+def find_header(path: Path, rows: list[list[str]], dialect: Dialect) -> tuple[list[str] | None, int]:
+    """The columns' names, and the number of rows above the data. `rows` are the first that are not blank."""
+    width = usual_width(map(len, rows))
+    start = count_titles(rows, width, dialect)
+    table = [rows[start], *(row for row in rows[start + 1 :] if len(row) == width)]
+    if has_header(path, table, dialect) and not (start and holds_known_name(rows[start - 1 :], dialect)):
+        first, *others = rows[start]
+        return [first.removeprefix("# "), *others], start + 1  # np.savetxt writes its header as a comment
+    above = rows[start - 1] if start and dialect.header is not False else []
+    if above[:1] == ["#"] and len(above) == width + 1:
+        return above[1:], start
+    if len(above) == width - 1 and all(above) and (width > 2 or holds_known_name([above, *table], dialect)):
+        row_names = [row[0] for row in table]
+        if not any(row[-1] for row in table):
+            return above, start  # the data alone have a trailing delimiter
         if len(set(row_names)) == len(row_names) and not any(map(is_fraction, row_names)):
-            return Layout(["", *rows[start - 1]], [first, *rest], start, width)  # R names no column for its row names
+            return ["", *above], start  # R names no column for its row names
         raise InputError(
             f"{path}: the line above its data has {width - 1} cells, but the data have {width}; "
             "if that line is a title, pass --no-header"
         )
     # With no header below it, a line that holds a number is more likely data that lacks some cells.
-    start = next((place for place in range(start) if any(map(NUMBER.fullmatch, rows[place]))), start)
-    return Layout(None, [row for row in rows[start:] if len(row) == width], start, width)
+    return None, next((place for place in range(start) if any(map(is_number, rows[place]))), start)
 
 
-def count_titles(rows: list[list[str]], width: int, how: Reading) -> int:
-    def is_all_text(row: list[str]) -> bool:
-        return len(row) == width and all(cell and not is_value(cell) for cell in row)
-
-    for start, (row, following) in enumerate(itertools.pairwise(rows)):
+def count_titles(rows: list[list[str]], width: int, dialect: Dialect) -> int:
+    for start, row in enumerate(rows[:-1]):
+        below = rows[start + 1 :]
         is_short = len(row) != width or (width > 1 and not any(row[1:]))
         # One that is as wide as the table shows by the header below it.
-        is_above_header = not names_a_column(row, how) and (
-            names_a_column(following, how) or (is_all_text(following) and all(map(is_value, rows[-1])))
+        is_above_names = len(below[0]) == width and not any(map(is_value, below[0])) and all(map(is_value, rows[-1]))
+        is_above_header = not holds_known_name(rows[start:], dialect) and (
+            holds_known_name(below, dialect) or (is_above_names and width > 1)
         )
         if is_fraction(row[0]) or not (is_short or (is_above_header and not any(map(is_fraction, row)))):
             return start
     return len(rows) - 1
 
 
-def is_fraction(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) and not INTEGER.fullmatch(cell))
+def holds_known_name(rows: list[list[str]], dialect: Dialect) -> bool:
+    """Whether the first row does. Where more such names stand below it, they are labels."""
+    names = {name for name in dialect.known_names if name and not is_number(name)}
+    folded = {name.casefold() for name in names}
+    return any(
+        top.casefold() in folded and top not in below and names.isdisjoint(below)
+        for top, *below in zip(*(row for row in rows if len(row) >= len(rows[0])), strict=False)
+    )
 
 
-def names_a_column(row: list[str], how: Reading) -> bool:
-    named = {name.casefold() for name in (*how.named, *how.drop_column) if not NUMBER.fullmatch(name)}
-    return not named.isdisjoint(map(str.casefold, row))
+def names_columns(table: list[list[str]], dialect: Dialect) -> bool:
+    """Whether the first row holds a name that the flags give, or one that columns often have."""
+    first, *rest = table
+    usual = [_LABEL_NAME, _OTHER_NAME] if len(first) > 1 else [_LABEL_NAME]
+    is_usual = any(pattern.fullmatch(cell.lower()) for pattern in usual for cell in first)
+    recurs = any(set(filter(None, first)).intersection(row) for row in rest)
+    return holds_known_name(table, dialect) or (is_usual and not recurs and not any(map(is_number, first)))
 
 
-def has_header(path: Path, first: list[str], rest: list[list[str]], how: Reading) -> bool:
-    if how.header is not None or names_a_column(first, how):
-        return how.header is not False
+def has_header(path: Path, table: list[list[str]], dialect: Dialect) -> bool:
+    first, *rest = table
+    if dialect.header is not None or names_columns(table, dialect):
+        return dialect.header is not False
     if len(first) > 2 and counts_up([cell.removesuffix(".0") for cell in first]) and first[-1].endswith(".0"):
         raise ambiguous_header(path, first)
     if any(map(is_fraction, first)):
         return False
-    columns = [column for column in zip(first, *rest, strict=False) if column[0]]
-    if any(is_header([*column], None) for column in columns) or (first[0] == "" and counts_up(first[1:])):
-        return True
-    if not all(is_value(top) for top, *_ in columns):
-        # A name above a column of numbers that has a gap.
-        return any(not is_value(top) and any(map(is_value, below)) for top, *below in columns)
-    numbers = [top for top, *_ in columns]
-    if len(numbers) < 2 or len(set(numbers)) < len(numbers) or not all(map(INTEGER.fullmatch, numbers)):
+    if first[0] == "" and (counts_up(first[1:]) or (len(first) > 1 and counts_up([row[0] for row in rest]))):
+        return True  # pandas names no column for its index
+    if not all(map(is_value, first)):
+        columns = zip(*table, strict=False)
+        return any(not is_value(top) and holds_values(below) and top not in below for top, *below in columns)
+    numbers = [cell for cell in first if cell]
+    if len(numbers) < 2 or len(set(numbers)) < len(numbers) or not all(map(_INTEGER.fullmatch, numbers)):
         return False
-    all_whole = [all(INTEGER.fullmatch(cell) for cell in row if cell) for row in rest]
-    if counts_up(numbers) and rest and not any(all_whole):
+    has_fractions = [any(map(is_fraction, row)) for row in rest]
+    if counts_up(numbers) and rest and all(has_fractions):
         return True
-    if counts_up(numbers) or not all(all_whole):
+    if counts_up(numbers) or any(has_fractions):
         raise ambiguous_header(path, numbers)
     return False
+
+
+def holds_values(column: list[str]) -> bool:
+    """Labels may mix words with whole numbers, but a column with a fraction holds numbers, and perhaps a slip."""
+    return any(map(is_fraction, column)) or (any(cell not in MISSING for cell in column) and all(map(is_value, column)))
 
 
 def ambiguous_header(path: Path, cells: list[str]) -> InputError:
@@ -105,21 +133,22 @@ def counts_up(cells: list[str]) -> bool:
     return bool(filled) and any(filled == [str(start + n) for n in range(len(filled))] for start in (0, 1))
 
 
-def find_decimal(path: Path, layout: Layout, delimiter: str, how: Reading) -> str:
-    if how.decimal is not None:
-        return how.decimal
-    cells = [cell for row in layout.rows for cell in row]
-    if delimiter == "," and how.delimiter is None and layout.header is None and layout.width == 2:
-        are_digits = all(INTEGER.fullmatch(whole) and fraction.isdigit() for whole, fraction in layout.rows)
-        if are_digits and not set(cells) <= {"0", "1"}:
-            raise InputError(
-                f"{path}: {','.join(layout.rows[0])} could be two columns, or one number with a decimal comma; "
-                "pass --delimiter ',' for two, or --delimiter ';' for one"
-            )
-    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
-    with_comma = [cell for cell in numbers if "," in cell]
+def check_two_columns(path: Path, rows: list[list[str]]) -> None:
+    """For rows that were split at commas, with no header or flag to say that they should be."""
+    are_digits = all(len(row) == 2 and _INTEGER.fullmatch(row[0]) and row[1].isdigit() for row in rows)
+    if are_digits and not {cell for row in rows for cell in row} <= {"0", "1"}:
+        raise InputError(
+            f"{path}: {','.join(rows[0])} could be two columns, or one number with a decimal comma; "
+            "pass --delimiter ',' for two, or --delimiter ';' for one"
+        )
+
+
+def find_decimal(path: Path, rows: list[list[str]], delimiter: str) -> str:
+    with_comma = [cell for row in rows for cell in row if "," in cell and is_number(cell)]
+    if len(with_comma) < sum("." in cell and is_number(cell) for row in rows for cell in row) / 2:
+        return "."
     if with_comma and all(map(_GROUPED.fullmatch, with_comma)):
         raise InputError(
             f"{path}: the comma in {with_comma[0]} could mark decimals or thousands; for decimals, pass --decimal ,"
         )
-    return "," if with_comma or (delimiter == ";" and not any("." in cell for cell in numbers)) else "."
+    return "," if with_comma or delimiter == ";" else "."
