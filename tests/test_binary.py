@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import oracle
 import toprank
 from reports import assert_same
 
@@ -21,7 +22,8 @@ def test_one_score_is_the_second_of_two(rng, shape):
         found = toprank.evaluate(
             scores.reshape(shape), labels.reshape(shape), score_type=score_type, where=where.reshape(shape)
         )
-        assert_same(found, expected)
+        assert_same(found, expected, but=["calibration"])
+        assert found.calibration.log_loss == pytest.approx(expected.calibration.log_loss)
 
 
 def test_a_class_axis_of_length_1_anywhere():
@@ -34,9 +36,28 @@ def test_the_threshold_is_strict_and_compared_in_float64():
     assert toprank.evaluate(np.float32([0.1]), [1], threshold=0.1).accuracy == 1
 
 
-def test_confidence_is_that_of_the_predicted_class():
-    report = toprank.evaluate([0.3], ["sick"], score_type="probabilities", threshold=0.2, classes=["well", "sick"])
-    assert (report.accuracy, report.calibration.ece) == (1, 0.7)
+@pytest.mark.parametrize("threshold", [None, 0.1, 0.9])
+def test_calibration_is_by_class_1s_probability_whatever_the_threshold(rng, threshold):
+    known = toprank.evaluate(
+        [0.2, 0.2, 0.8, 0.8], [1, 0, 1, 1], score_type="probabilities", threshold=threshold, n_bins=4
+    )
+    assert known.calibration.ece == pytest.approx(0.25)
+    logits, labels, weights = rng.normal(-1, 2, 500), rng.random(500) < 0.03, rng.random(500)
+    chances = 1 / (1 + np.exp(-logits))
+    for scores, score_type in ((logits, "logits"), (chances, "probabilities")):
+        found = toprank.evaluate(scores, labels, score_type=score_type, threshold=threshold, sample_weight=weights)
+        expected = oracle.calibration_errors(chances, labels, weights, 15)
+        assert (found.calibration.ece, found.calibration.mce) == pytest.approx(expected)
+
+
+def test_bins_of_one_score_and_of_two_are_not_added():
+    evaluator = toprank.Evaluator(score_type="probabilities")
+    evaluator.update([0.2, 0.7], [0, 1])
+    evaluator.update([0.1, 0.6], [0, 1])
+    assert evaluator.report().calibration.binary
+    evaluator.update([[0.8, 0.2]], [0])
+    assert evaluator.report().calibration is None
+    assert "one score a row and others two" in " ".join(str(evaluator.report()).split())
 
 
 def test_nan():

@@ -144,3 +144,33 @@ def test_losses_that_overflow_between_threads_are_infinite_without_a_warning():
     assert (
         toprank.evaluate(logits, np.ones(20_000, int), score_type="logits", n_threads=2).calibration.log_loss == np.inf
     )
+
+
+@pytest.mark.parametrize("value", [1.01, 1.01000005, 1.0100002, -0.01, -0.01000005, -0.0100002])
+def test_every_call_has_the_same_rule_for_a_probability(value):
+    from scipy.sparse import csr_array
+
+    row, declared = [[value, float(value < 0)]], {"score_type": "probabilities"}
+    for call in (
+        lambda: toprank.evaluate(row, [0], **declared),
+        lambda: toprank.evaluate([value], [0], **declared),
+        lambda: toprank.evaluate_multilabel(row, [{0}], **declared),
+        lambda: toprank.evaluate_multilabel(csr_array(row), [{0}], **declared),
+        lambda: toprank.evaluate_predictions(y_true=[0], y_pred=[0], confidence=[value]),
+    ):
+        if value in (1.0100002, -0.0100002):
+            with pytest.raises(ValueError, match="from 0 to 1"):
+                call()
+        else:
+            assert call().n_samples == 1
+
+
+@pytest.mark.parametrize(
+    ("scores", "score_type"), [([1.0, 0], "probabilities"), (0.0, "probabilities"), ([0, -np.inf], "logits")]
+)
+def test_an_infinite_log_loss_says_how_many_rows_made_it(scores, score_type):
+    evaluator = toprank.Evaluator(score_type=score_type, n_threads=3)
+    for _ in range(2):
+        evaluator.update(np.array([scores] * 20_000), [1, 1, 0, 1] * 5000, sample_weight=[1, 0.5, 1, 0] * 5000)
+    assert evaluator.report().to_dict()["calibration"]["n_zero_probability"] == 20_000
+    assert "20,000 samples gave the true class probability 0" in " ".join(str(evaluator.report()).split())

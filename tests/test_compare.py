@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+import oracle
 import toprank
+from toprank._evaluation.intervals import newcombe
 
 
 def comparison(both, only_a, only_b, neither, **options):
@@ -48,6 +50,67 @@ def test_matrices_k_and_baseline(rng):
     assert found.difference["a"] == pytest.approx(found.accuracy["a"] - found.accuracy["b"])
     assert found.accuracy[found.best] == max(found.accuracy.values())
     assert "baseline" in str(found)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_constant_model_does_not_win_by_its_ties(binary):
+    real = np.repeat([[0.9, 0.1], [0.1, 0.9]], [30, 10], axis=0)
+    models = {"constant": np.full(40, 0.5), "real": real[:, 1]} if binary else {"constant": 0 * real, "real": real}
+    found = toprank.compare(models, [0] * 40, threshold=0.5 if binary else None)
+    assert (found.accuracy, found.best) == ({"constant": 0.5, "real": 0.75}, "real")
+    assert (found.difference["real"], found.p_value["real"]) == (0.25, 1)
+    assert "best is" not in str(found)
+
+
+def test_ties_are_shared_out_and_win_no_row(rng, cases):
+    for _ in cases:
+        n_rows, n_classes, k = rng.integers(2, 60), rng.integers(2, 7), int(rng.integers(1, 8))
+        models = {name: rng.integers(0, 3, (n_rows, n_classes)) for name in "ab"}
+        labels, where = rng.integers(0, n_classes, n_rows), np.append(True, rng.random(n_rows - 1) < 0.8)
+        found = toprank.compare(models, labels, k, where=where)
+        a, b = (oracle.hits(scores, labels, k, "expected")[where] for scores in models.values())
+        assert found.accuracy == pytest.approx({"a": a.mean(), "b": b.mean()})
+        assert found.difference["b"] == pytest.approx(b.mean() - a.mean())
+        assert (found.n_fixed["b"], found.n_broken["b"]) == (np.sum(b - a == 1), np.sum(a - b == 1))
+        expected = newcombe(a @ b, b @ (1 - a), (1 - b) @ a, (1 - a) @ (1 - b))
+        assert found.difference_interval["b"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("table", "winner"), [((5, 9, 0, 1), "a"), ((5, 0, 9, 1), "b"), ((5, 3, 1, 1), None), ((5, 1, 3, 1), None)]
+)
+def test_a_winner_is_named_only_beyond_chance(table, winner):
+    assert (f"The best is {winner}." if winner else "No model is clearly ahead") in str(comparison(*table))
+
+
+def test_no_winner_is_named_by_a_test_that_it_lost():
+    models = {"sure": np.repeat([1, 0], [10, 100]), "tied": np.repeat([0, 0.5], [10, 100])}
+    found = toprank.compare(models, [1] * 110, threshold=0.5)
+    assert (found.best, found.n_broken["tied"]) == ("tied", 10)
+    assert "best is" not in str(found)
+
+
+def test_text_labels_are_looked_up_in_the_frames_columns():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"dog": [0.9, 0.2], "cat": [0.1, 0.8]})
+    found = toprank.compare({"array": [[1, 0], [1, 0]], "right": frame, "wrong": 1 - frame}, ["dog", "cat"])
+    assert found.accuracy == {"array": 0.5, "right": 1, "wrong": 0}
+    with pytest.raises(ValueError, match=r"model 'a'.*'dog'.*classes"):
+        toprank.compare({"a": frame, "b": frame}, ["dog", "cat"], classes=["cat", "dog"])
+
+
+def test_names_that_contradict_the_positions_are_refused():
+    pandas = pytest.importorskip("pandas")
+    frame, labels = pandas.DataFrame({"dog": [0.9, 0.2], "cat": [0.1, 0.8]}), pandas.Series([0, 1])
+    with pytest.raises(ValueError, match=r"'dog'.*model 'a'.*model 'b'"):
+        toprank.compare({"a": frame, "b": frame[["cat", "dog"]]}, labels)
+    for other, y_true, where in (
+        (frame[::-1], labels, None),
+        (frame, labels[::-1], None),
+        (frame, labels, labels[::-1] > 0),
+    ):
+        with pytest.raises(ValueError, match="same index in different orders"):
+            toprank.compare({"a": frame, "b": other}, y_true, where=where)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_the_notes_say_what_a_careful_reader_would():
     text = " ".join(str(toprank.evaluate([[7] * 4] * 4, [0, 1, 2, 3])).split())
     assert "Top-5 is trivial" in text
     assert "Top-1 accuracy does not beat the majority baseline" in text
-    assert "Ties could move top-1 from 0.00% to 100.00%" in text
+    assert "Ties could move top-1 from 0.00% to 100.00% and MRR from 0.2500 to 1.0000" in text
     assert "*" not in str(toprank.evaluate(np.eye(50), np.arange(50)))
 
 
@@ -91,7 +91,7 @@ def test_the_confusion_plot(pyplot):
     ax = pyplot.subplots()[1]
     assert report.plot_confusion(classes=["b", "a"], normalize=True, ax=ax) is ax
     assert ax.images[0].get_array().tolist() == [[1, 0], [1 / 3, 1 / 3]]
-    with pytest.raises(ValueError, match="'z', which is not one of classes"):
+    with pytest.raises(ValueError, match="'z', which is not one of the classes"):
         report.plot_confusion(classes=["z"])
 
 
@@ -112,3 +112,9 @@ def test_the_curves(rng, pyplot):
     assert report.to_html(plots=True).count("data:image/png") == 3
     with pytest.raises(ValueError, match="score_type"):
         toprank.evaluate([[1, 2]], [0]).plot_reliability()
+
+
+def test_the_reliability_plot_says_what_it_bins(pyplot):
+    one, two = (toprank.evaluate(scores, [1], score_type="logits") for scores in ([2.0], [[0, 2.0]]))
+    assert "probability of the positive class" in one.plot_reliability().get_xlabel()
+    assert two.plot_reliability().get_xlabel() == "confidence"

@@ -42,7 +42,6 @@ except KeyboardInterrupt:
     "call",
     [
         "toprank.top_k(endless, 5)",
-        "toprank.top_k(endless[:4], 20_000_000)",
         "toprank.top_k_accuracy(endless, labels, 5)",
         "evaluator.update(endless, labels)",
         "toprank.evaluate_multilabel(endless, [{0}] * len(endless))",
@@ -50,6 +49,51 @@ except KeyboardInterrupt:
 )
 def test_ctrl_c_ends_a_long_call_and_leaves_the_evaluator_whole(call):
     assert run(INTERRUPTED.format(call=call)) == "interrupted 1"
+
+
+def test_little_is_read_after_ctrl_c():
+    script = """
+        import signal, threading, time
+        from toprank._kernel.ranks import Ranks
+        from toprank._kernel.scan import scan
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        scores, sink = np.broadcast_to(np.float32(1), (200_000, 1_000_000)), Ranks(200_000, "first")
+        sink.ranks[:] = 0
+        def interrupt():
+            global n_before
+            while not sink.ranks[0]:
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+            n_before = np.count_nonzero(sink.ranks)
+        user = threading.Thread(target=interrupt)
+        try:
+            user.start()
+            scan(scores, np.zeros(len(scores), np.int64), None, sink, 1)
+        except KeyboardInterrupt:
+            user.join()
+            print((np.count_nonzero(sink.ranks) - n_before) * scores[0].nbytes)
+    """
+    assert int(run(script)) < 2**30
+
+
+def test_ctrl_c_does_not_wait_for_one_huge_row():
+    script = """
+        import signal, sys, threading, time, toprank
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def working():
+            return sys._current_frames().keys() - {threading.main_thread().ident, user.ident}
+        def interrupt():
+            while not working():
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+        user = threading.Thread(target=interrupt, daemon=True)
+        try:
+            user.start()
+            toprank.top_k(np.broadcast_to(np.float32(1), (4, 100_000_000)), 20_000_000)
+        except KeyboardInterrupt:
+            print(len(working()))
+    """
+    assert run(script) == "1"  # the row is still being worked on
 
 
 def test_a_failed_allocation_is_a_memory_error():

@@ -121,7 +121,11 @@ def test_constant_scores_do_not_inflate_average_precision(positive):
 
 
 def test_the_chosen_k_are_best_first():
-    assert toprank.evaluate_multilabel([0.2, 0.9, 0.1, 0.6], {1}, (1, 2, 3)).precision_at == {1: 1, 2: 1 / 2, 3: 1 / 3}
+    assert toprank.evaluate_multilabel([[0.2, 0.9, 0.1, 0.6]], [{1}], (1, 2, 3)).precision_at == {
+        1: 1,
+        2: 1 / 2,
+        3: 1 / 3,
+    }
 
 
 def test_a_label_without_positives_is_left_out_of_map_alone():
@@ -178,6 +182,36 @@ def test_any_batching_and_merge_order_gives_one_answer(rng, cases):
         )
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_label_that_is_always_true_has_no_negatives_under_weights(form):
+    truth = np.tile([[1, 0], [1, 1]], (250_000, 1))
+    report = toprank.evaluate_multilabel(form(truth), truth, threshold=0.5, sample_weight=np.full(500_000, 0.1))
+    assert (report.per_class.fp[0], report.per_class.tn[0], report.macro.specificity) == (0, 0, 0.5)
+
+
+def test_outcomes_survive_weights_far_apart_in_any_batching(rng, cases):
+    for _ in cases:
+        predicted, truth = rng.random((8, 5)) < 0.5, random_truth(rng, (8, 5))
+        weights = rng.random(8) * awkward.pick(rng, [1e14, 1e150, 1e-158]) ** rng.integers(0, 3, 8)
+        weights[:2], weights[7], truth[0, 1] = 1, 0, False
+        form = awkward.pick(rng, [np.asarray, scipy.sparse.csr_array])
+        workers = [toprank.MultilabelEvaluator(threshold=0.5) for _ in range(2)]
+        workers[0].update(form(predicted[:2]), truth[:2])
+        for rows in (slice(2, 4), slice(4, 7), slice(7, 8)):
+            awkward.pick(rng, workers).update(form(predicted[rows]), truth[rows], sample_weight=weights[rows])
+        whole = toprank.evaluate_multilabel(form(predicted), truth, threshold=0.5, sample_weight=weights)
+        expected = weights @ np.array([predicted & truth, predicted & ~truth, ~predicted & truth, ~predicted & ~truth])
+        for report in (whole, workers[0].merge(workers[1]).report()):
+            table = report.per_class
+            assert np.array([table.tp, table.fp, table.fn, table.tn]) == pytest.approx(expected, rel=1e-12, abs=0)
+            assert report.micro.specificity == pytest.approx(expected[3].sum() / expected[[1, 3]].sum())
+
+
+def test_one_label_is_a_column():
+    report = toprank.evaluate_multilabel([[0.9], [0.7], [0.4]], [[1], [0], [1]])
+    assert report.mean_average_precision == pytest.approx(5 / 6)
+
+
 def test_best_first_classes(rng):
     scores, truth = rng.random((40, 9)), random_truth(rng, (40, 9))
     for labels, options in ((truth, {}), (as_sets(truth), {"n_classes": 9})):
@@ -210,10 +244,10 @@ GOOD = np.array([[0.1, 0.2, 0.3], [0.6, 0.5, 0.4]])
     [
         (lambda e: e.update(GOOD, [{0}, {3}]), "row 1 has a label that is 3"),
         (lambda e: e.update(GOOD, [{0}, {-1}]), "row 1 has a label that is -1"),
-        (lambda e: e.update(GOOD, [{"cat"}, {1}]), "classes="),
+        (lambda e: e.update(GOOD, [{"cat"}, {1}]), "columns' classes"),
         (lambda e: e.update(GOOD, [{0}, None]), "row 1 is a NoneType"),
-        (lambda e: e.update(GOOD, [[0], [1, 2]]), "pass sets"),
-        (lambda e: e.update(GOOD, [[0, 1], [1, 2]]), r"shape \(2, 2\).*pass sets"),
+        (lambda e: e.update(GOOD, [[0], [1, 2]]), "only sets"),
+        (lambda e: e.update(GOOD, [[0, 1], [1, 2]]), r"shape \(2, 2\).*only sets"),
         (lambda e: e.update(GOOD, [[0, 1, 0], [0, 1, 2]]), "row 1, column 2 is 2, not 0 or 1"),
         (lambda e: e.update(GOOD, [[0, 1, 0], [0, -1, 0]]), "row 1, column 1 is -1"),
         (lambda e: e.update(GOOD, [[0, 1, 0], [np.nan, 1, 0]]), "row 1, column 0 is nan"),

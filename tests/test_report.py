@@ -95,6 +95,9 @@ def test_every_field_against_its_definition(rng, cases):
         assert report.confusion.sum(axis=1) == pytest.approx(support)
         assert report.accuracy == mean(ranks == 1) == report.confusion.trace() / support.sum()
         assert report.mrr == mean(1 / ranks)
+        assert report.to_dict()["mrr_tie_range"] == [
+            mean(1 / oracle.ranks(scores, labels, rule)) for rule in ("pessimistic", "optimistic")
+        ]
         assert report.accuracy_curve.tolist() == [mean(ranks <= k) for k in range(1, min(n_classes, 100) + 1)]
         for k in ks:
             assert report.top_k_accuracy[k] == mean(ranks <= k)
@@ -179,6 +182,25 @@ def test_the_scale_of_the_weights_changes_no_rate(rng, scale):
     )
     assert scaled.scalars() == pytest.approx(plain.scalars())
     assert scaled.interval[1] == pytest.approx(plain.interval[1])
+
+
+def test_true_negatives_survive_weights_far_apart(rng, cases):
+    for _ in cases:
+        true, guess = rng.integers(0, 3, 6) * 2, rng.integers(0, 3, 6) * 2 - (rng.random(6) < 0.1)
+        n_classes, weights = awkward.pick(rng, [5, 900]), 0.1 * 1e14 ** rng.integers(0, 3, 6)
+        table = predictions(true, guess, n_classes=n_classes, sample_weight=weights).per_class
+        columns = np.arange(n_classes)
+        expected = weights @ ((true[:, None] != columns) & (guess[:, None] != columns))
+        assert table.tn == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("confusion", [True, False])
+def test_rounding_makes_no_true_negative_and_hides_none(rng, confusion):
+    options = {"confusion": confusion, "n_classes": 5}
+    constant = predictions(rng.integers(0, 5, 50_000), [2] * 50_000, sample_weight=rng.random(50_000), **options)
+    assert (constant.per_class.tn[2], constant.mcc) == (0, 0)
+    lopsided = predictions([0, 1, 1], [0, 1, 0], sample_weight=[1e14, 0.3, 0.1], **options)
+    assert (lopsided.per_class.specificity[0], lopsided.macro.specificity) == pytest.approx((0.75, 0.875))
 
 
 def test_whole_weights_are_repeated_rows(rng):

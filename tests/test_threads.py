@@ -92,6 +92,14 @@ def test_the_default_follows_threadpoolctl():
             },
             1,
         ),
+        (
+            {
+                "proc/self/cgroup": "4:cpuacct,cpu:/\n3:cpuset:/\n",
+                "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "300000\n",
+                "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000\n",
+            },
+            3,
+        ),
         ({}, math.inf),
     ],
 )
@@ -103,19 +111,25 @@ def test_a_containers_quota(tmp_path, files, expected):
 
 
 FORK = """
-if os.fork() == 0:
+import ctypes
+if {fork}() == 0:
     import signal, toprank
     signal.alarm(60)
     print(toprank.top_k(np.arange(4_000_000), 1, n_threads=2).indices, flush=True)
     os._exit(0)
 os.wait()
 """
+every_fork = pytest.mark.parametrize("fork", ["os.fork", "ctypes.PyDLL(None).fork"])
 
 
-def test_a_forked_child_works_after_our_threads_ran():
-    assert run("import toprank; toprank.top_k(np.ones(4_000_000), 1, n_threads=2)" + FORK) == "[3999999]"
+@every_fork
+def test_a_forked_child_works_after_our_threads_ran(fork):
+    parent = "import toprank; toprank.top_k(np.ones(4_000_000), 1, n_threads=2)"
+    assert run(parent + FORK.format(fork=fork)) == "[3999999]"
 
 
-def test_a_forked_child_works_as_the_first_to_import_after_torch_ran_threads():
+@every_fork
+def test_a_forked_child_works_as_the_first_to_import_after_torch_ran_threads(fork):
     pytest.importorskip("torch")
-    assert run("import torch; torch.set_num_threads(2); torch.ones(8_000_000).exp().sum()" + FORK) == "[3999999]"
+    parent = "import torch; torch.set_num_threads(2); torch.ones(8_000_000).exp().sum()"
+    assert run(parent + FORK.format(fork=fork)) == "[3999999]"

@@ -1,16 +1,18 @@
 """Whether one model is better than another on the same rows, or only luckier."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from toprank._evaluation.grading import grade_scores
 from toprank._evaluation.intervals import mcnemar, newcombe
-from toprank._inputs.batch import open_labels
-from toprank._inputs.errors import RowError
+from toprank._inputs.columns import NO_NAMES, read_column_names
+from toprank._inputs.errors import Option, OptionError, OptionTypeError, OptionValueError, RowError
 from toprank._inputs.libraries import Array
+from toprank._inputs.names import check_same_names
 from toprank._inputs.options import Integer, NanPolicy, check_integer
 from toprank._inputs.predictions import EMPTY
 from toprank._inputs.rows import check_total_weight
@@ -21,7 +23,9 @@ from toprank._inputs.settings import ScoreType, Settings, read_settings
 class Comparison:
     """Top-k accuracies by model, and each model's difference from the baseline.
 
-    `difference_interval` is Newcombe's paired 95% interval, and `p_value` is McNemar's exact two-sided test.
+    Ties are shared out, as with `ties="expected"`. `difference_interval` is Newcombe's paired 95% interval.
+    `n_fixed` and `n_broken` count the rows that are newly right and newly wrong where no tie decided it,
+    and `p_value` is McNemar's exact two-sided test on those.
     """
 
     k: int
@@ -31,6 +35,8 @@ class Comparison:
     accuracy: dict[str, float]
     difference: dict[str, float]
     difference_interval: dict[str, tuple[float, float]]
+    n_fixed: dict[str, int]
+    n_broken: dict[str, int]
     p_value: dict[str, float]
 
     def __repr__(self) -> str:
@@ -70,7 +76,9 @@ def compare(
         raise ValueError(f"models must hold at least two to compare, not {len(models)}")
     baseline = next(iter(models)) if baseline is None else baseline
     if baseline not in models:
-        raise ValueError(f"baseline is {baseline!r}, but the models are {', '.join(map(repr, models))}")
+        raise OptionValueError(
+            Option("baseline"), f" is {baseline!r}, but the models are {', '.join(map(repr, models))}"
+        )
     k = check_integer("k", k, 1)
     settings = read_settings(
         k,
@@ -82,41 +90,89 @@ def compare(
         nan_policy=nan_policy,
         n_threads=n_threads,
     )
-    hits = hits_by_model(settings, models, open_labels(y_true), where)
-    n_samples = len(hits[baseline])
+    check_same_names({f"model {name!r}": models[name] for name in models} | {"y_true": y_true, "where": where}, axis)
+    hits = hits_by_model(settings, models, y_true, where)
+    n_samples = len(hits[baseline].certain)
     check_total_weight(n_samples)
-    accuracy = {name: int(np.count_nonzero(own)) / n_samples for name, own in hits.items()}
-    tables = {name: agreement(own, hits[baseline]) for name, own in hits.items()}
+    n_right = {name: own.expected_count() for name, own in hits.items()}
+    n_fixed = {name: own.n_won_from(hits[baseline]) for name, own in hits.items()}
+    n_broken = {name: hits[baseline].n_won_from(own) for name, own in hits.items()}
     return Comparison(
         k=k,
         n_samples=n_samples,
         baseline=baseline,
-        best=max(accuracy, key=accuracy.__getitem__),
-        accuracy=accuracy,
-        difference={name: (table[1] - table[2]) / n_samples for name, table in tables.items()},
-        difference_interval={name: (0.0, 0.0) if name == baseline else newcombe(*tables[name]) for name in tables},
-        p_value={name: mcnemar(*table[1:3]) for name, table in tables.items()},
+        best=max(n_right, key=n_right.__getitem__),
+        accuracy={name: n_right[name] / n_samples for name in hits},
+        difference={name: (n_right[name] - n_right[baseline]) / n_samples for name in hits},
+        difference_interval={
+            name: (0.0, 0.0) if name == baseline else newcombe(*agreement(own, hits[baseline]))
+            for name, own in hits.items()
+        },
+        n_fixed=n_fixed,
+        n_broken=n_broken,
+        p_value={name: mcnemar(n_fixed[name], n_broken[name]) for name in hits},
     )
 
 
-def hits_by_model(settings: Settings, models: Mapping[str, Any], labels: Any, where: Any) -> dict[str, Array]:
-    hits, widths = {}, {}
+class Hits(NamedTuple):
+    """Whether each judged row's label is within k."""
+
+    certain: Array
+    tied: Array  # the rows in which a tie decides
+    chance: Array  # for each of those alone, were the tie broken at random
+
+    def expected_count(self) -> float:
+        # Sorted, so that two models with the same chances in other rows come out equal.
+        return int(np.count_nonzero(self.certain)) + float(np.sort(self.chance).sum())
+
+    def n_won_from(self, other: "Hits") -> int:
+        """The rows that this model gets right and the other wrong, however the ties fall."""
+        return int(np.count_nonzero(self.certain & ~(other.certain | other.tied)))
+
+    def chance_in(self, rows: Array) -> Array:
+        """For a mask of rows that holds all the tied ones."""
+        chance = self.certain[rows].astype(float)
+        chance[self.tied[rows]] = self.chance
+        return chance
+
+
+def hits_by_model(settings: Settings, models: Mapping[str, Any], y_true: Any, where: Any) -> dict[str, Hits]:
+    hits, widths, columns = {}, {}, NO_NAMES
     for name, scores in models.items():
-        try:
-            truth, _, grades, _ = grade_scores(settings, scores, labels, where, None)
-        except RowError as error:
-            argument = f"scores of {name!r}" if error.argument == "scores" else error.argument
-            raise RowError(argument, error.row, error.problem, error.column) from None
-        except (TypeError, ValueError) as error:
-            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"model {name!r}: {error}") from error
-        is_hit = (grades.predicted == truth.columns) | (grades.near != EMPTY)
-        hits[name], widths[name] = is_hit if truth.keep is None else is_hit[truth.keep], truth.n_classes
+        with errors_naming(name):
+            arguments = {"scores": scores, "y_true": y_true}
+            columns = columns.plus(read_column_names(arguments, settings.reader, settings.axis))
+    for name, scores in models.items():
+        with errors_naming(name):
+            truth, _, grades, _ = grade_scores(settings.with_columns(columns), scores, y_true, where, None)
+        is_hit, tied = (grades.predicted == truth.columns) | (grades.near != EMPTY), grades.tie_chance > 0
+        judged = slice(None) if truth.keep is None else truth.keep
+        hits[name] = Hits(certain=(is_hit & ~tied)[judged], tied=tied[judged], chance=grades.tie_chance[tied])
+        widths[name] = truth.n_classes
     if len(set(widths.values())) > 1:
         raise ValueError(f"the models differ in their number of classes: {widths}; score the same classes with each")
     return hits
 
 
-def agreement(own: Array, other: Array) -> tuple[int, int, int, int]:
-    """The rows that both get right, that only the first does, only the second, and neither."""
-    both, first, second = (int(np.count_nonzero(hits)) for hits in (own & other, own, other))
-    return both, first - both, second - both, len(own) - first - second + both
+@contextmanager
+def errors_naming(model: str) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        argument = f"scores of {model!r}" if error.argument == "scores" else error.argument
+        raise RowError(argument, error.row, error.wording, error.column) from None
+    except (TypeError, ValueError) as error:
+        kind = OptionTypeError if isinstance(error, TypeError) else OptionValueError
+        wording = error.args if isinstance(error, OptionError) else [str(error)]
+        raise kind(f"model {model!r}: ", *wording) from error
+
+
+def agreement(own: Hits, other: Hits) -> list[float]:
+    """The rows that both are expected to get right, that only the first is, only the second, and neither."""
+    tied = own.tied | other.tied
+    first, second = own.chance_in(tied), other.chance_in(tied)
+    both = int(np.count_nonzero(own.certain & other.certain))
+    only_first, only_second = own.n_won_from(other), other.n_won_from(own)
+    untied = both, only_first, only_second, len(tied) - len(first) - both - only_first - only_second
+    shared = first * second, first * (1 - second), (1 - first) * second, (1 - first) * (1 - second)
+    return [count + float(shares.sum()) for count, shares in zip(untied, shared, strict=True)]

@@ -12,6 +12,7 @@ from toprank._display.text import MAX_NAME_WIDTH, amount
 from toprank._evaluation.outcomes import ratio
 from toprank._evaluation.report import Report
 from toprank._inputs.classes import ordered_list
+from toprank._inputs.errors import CLASSES, Option, OptionValueError
 from toprank._inputs.libraries import Array
 
 try:
@@ -42,7 +43,7 @@ def confusion_size(n_classes: int) -> tuple[float, float]:
 
 def plot_confusion(report: Report, classes: Any, normalize: bool, ax: Axes | None) -> Axes:
     if report.confusion is None:
-        raise ValueError("there is no confusion matrix to plot; evaluate without confusion=False")
+        raise OptionValueError("there is no confusion matrix to plot; evaluate without ", Option("confusion", False))
     columns = default_columns(report) if classes is None else chosen_columns(report, classes)
     cells = report.confusion[columns][:, columns].toarray()
     if normalize:
@@ -87,10 +88,12 @@ def default_columns(report: Report) -> Array:
 def chosen_columns(report: Report, classes: Any) -> Array:
     labels, reader = ordered_list(classes, "classes"), report._settings.reader
     if not 0 < len(labels) <= MAX_CLASSES:
-        raise ValueError(f"classes must list 1 to {MAX_CLASSES:,} classes to draw, not {len(labels):,}")
+        raise OptionValueError(CLASSES, f" must list 1 to {MAX_CLASSES:,} classes to draw, not {len(labels):,}")
     columns = reader.columns(labels, report.n_classes, "classes")
     if (wrong := (columns < 0) | (columns >= report.n_classes)).any():
-        raise ValueError(f"an entry of classes {reader.why_unknown(labels[wrong.argmax()], report.n_classes)}")
+        raise OptionValueError(
+            "an entry of ", CLASSES, " ", *reader.why_unknown(labels[wrong.argmax()], report.n_classes)
+        )
     return np.array([*dict.fromkeys(columns.tolist())])
 
 
@@ -112,8 +115,9 @@ def plot_top_k(report: Report, ax: Axes | None) -> Axes:
 
 def plot_reliability(report: Report, ax: Axes | None) -> Axes:
     if report.calibration is None:
-        raise ValueError(
-            "there is no calibration to plot; it needs score_type, or confidence with predictions, and no NaN"
+        raise OptionValueError(
+            *("there is no calibration to plot; it needs ", Option("score_type"), ", or ", Option("confidence")),
+            " with predictions, and no NaN",
         )
     low, high, count, confidence, accuracy = np.array(report.calibration.bins).T
     ax, filled = axes_or_new(ax), count > 0
@@ -123,7 +127,9 @@ def plot_reliability(report: Report, ax: Axes | None) -> Axes:
     ax.plot([0, 1], [0, 1], ":", color="grey", label="perfect calibration")
     ax.plot(confidence[filled], accuracy[filled], "o-", markersize=4, linewidth=2, clip_on=False, label="model")
     title = f"Reliability: ECE {report.calibration.ece:.4f}"
-    ax.set(xlabel="confidence", ylabel="accuracy", title=title, xlim=(0, 1), ylim=(0, 1))
+    words = ("predicted probability of the positive class", "observed share of the positive class")
+    xlabel, ylabel = words if report.calibration.binary else ("confidence", "accuracy")
+    ax.set(xlabel=xlabel, ylabel=ylabel, title=title, xlim=(0, 1), ylim=(0, 1))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     return finished(ax)
 

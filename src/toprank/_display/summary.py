@@ -94,8 +94,14 @@ def notes(report: Report, ks: list[int]) -> Iterator[str]:
             yield f"Top-{k} accuracy's lead over the majority baseline could be chance: that is within its interval."
             break
     moved = [(k, low, high) for k, (_, low, high), _ in figures if high - low >= MIN_NOTED_TIE_RANGE]
-    if moved:
-        ranges = " and ".join(f"top-{k} from {percent(low)} to {percent(high)}" for k, low, high in moved[:2])
-        yield f"Ties could move {ranges}; here they go to the lower index."
-    if report._settings.score_type and report._counts.knows_ties and report.calibration is None:
-        yield "There is no calibration: some scores are NaN."
+    ranges = [f"top-{k} from {percent(low)} to {percent(high)}" for k, low, high in moved[:2]]
+    low, high = report.mrr_tie_range or (0, 0)
+    if report.n_classes > 2 and high - low >= MIN_NOTED_TIE_RANGE:
+        ranges.append(f"MRR from {decimal(low)} to {decimal(high)}")
+    if ranges:
+        yield f"Ties could move {' and '.join(ranges)}; here they go to the lower index."
+    if report._settings.score_type and report.tie_range is not None and report.calibration is None:
+        mixed = ", or some batches had one score a row and others two" if report.n_classes == 2 else ""
+        yield f"There is no calibration: some scores are NaN{mixed}."
+    if report.calibration and (n_rows := report.calibration.n_zero_probability):
+        yield f"The log loss is infinite: {counted(n_rows, 'sample')} gave the true class probability 0."

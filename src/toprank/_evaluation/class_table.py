@@ -19,7 +19,7 @@ _MIN_SPARSITY = 32  # classes to a pair, from which sorting the pairs' classes b
 
 class ClassTable:
     def __init__(self, counts: Counts, settings: Settings) -> None:
-        self.n_threads = settings.n_threads
+        self.n_threads, self.has_confusion = settings.n_threads, settings.confusion
         self.counts, self.ks, self.n_classes = counts, sorted(settings.k), counts.rows.n_classes
         self.pairs = as_one_run(counts.pairs, counts.rows.weighted)
 
@@ -48,12 +48,29 @@ class ClassTable:
     @lazy
     def outcomes(self) -> Outcomes:
         tp, fn, fp = self._margins[:, :-1]
-        return Outcomes(tp, fp, fn, (tp.sum() + fn.sum()).item())
+        total = (tp.sum() + fn.sum()).item()
+        if not self.counts.rows.weighted:
+            return Outcomes(tp, fp, fn, total, None)
+        tn = total - tp - fn - fp
+        # Taking away more than half may leave little but rounding. A row involves two classes, so at most three do.
+        for position in np.flatnonzero(tn < total / 2).tolist():
+            tn[position] = self._weight_without(position)
+        return Outcomes(tp, fp, fn, total, tn)
+
+    def _weight_without(self, position: int) -> float:
+        """Of the rows in which a class is neither true nor predicted."""
+        if self.has_confusion:
+            (true, predicted, count), column = self.pairs, self.column_at(position)
+            return float(count[(true != column) & (predicted != column)].sum())
+        # Only the margins were kept. The other classes' mistakes lie within both their misses and their false alarms.
+        own_fp = self._margins[2, position]
+        other_tp, other_fn, other_fp = np.delete(self._margins[:, :-1], position, axis=1).sum(axis=1)
+        return float(other_tp + np.clip(other_fn - own_fp, 0, other_fp + self.unpredicted))
 
     @lazy
     def unpredicted(self) -> float:
         # Without a confusion matrix, wrong predictions lie in the last place of both rows.
-        return max(0.0, float(self._margins[2, -1] - self._margins[1, -1]))
+        return max(0.0, float(self._margins[2, -1] - self._margins[1, -1])) if self.counts.n_unpredicted else 0.0
 
     def position_of(self, column: int) -> int:
         """Out of range for a class that the arrays do not cover."""
@@ -70,11 +87,11 @@ class ClassTable:
         true, smallest_k, count = as_one_run(self.counts.near, self.counts.rows.weighted)
         return self.positions(true), smallest_k, count
 
-    def spread(self, values: Array) -> Array:
+    def spread(self, values: Array, fill: float = 0) -> Array:
         """An array of the table as one over all classes."""
         if self.columns is None:
             return values
-        whole = np.zeros(self.n_classes, values.dtype)
+        whole = np.full(self.n_classes, fill) if fill else np.zeros(self.n_classes, values.dtype)
         whole[self.columns] = values
         return whole
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from toprank._evaluation.calibration import CalibrationSums
 from toprank._evaluation.counts import Answers, Counts, count_rows
 from toprank._evaluation.grading import grade_scores, ladder_for
 from toprank._evaluation.tally import OutOfRangeError, Tally, add_tallies, as_one_run, tally_pairs
@@ -13,7 +14,7 @@ from toprank._inputs.predictions import EMPTY, Predictions, align
 from toprank._inputs.rows import read_numbers, read_weights, read_where
 from toprank._inputs.settings import Settings
 from toprank._kernel.answers import grade_predictions
-from toprank._kernel.grades import PROBABILITY_SLACK, Grades
+from toprank._kernel.grades import PROBABILITY_RANGE, Grades
 
 MAX_WAITING_ROWS, MAX_WAITING_BATCHES = 2048, 32
 
@@ -32,9 +33,8 @@ def count_predictions(
     predictions = Predictions(raw, labels.shape, n_classes, settings.reader)
     weights = read_weights(sample_weight, labels.shape, truth.keep)
     if confidence is not None:
-        rule = "it must be the top class's probability, from 0 to 1"
-        bounds = -PROBABILITY_SLACK, 1 + PROBABILITY_SLACK
-        confidence = read_numbers(confidence, "confidence", labels.shape, truth.keep, *bounds, rule)
+        rule = "it must be the top class's probability, from 0 to 1; divide a percentage by 100"
+        confidence = read_numbers(confidence, "confidence", labels.shape, truth.keep, *PROBABILITY_RANGE, rule)
     try:
         if predictions.depth == 1 and confidence is None and weights is None:
             return count_plain(settings, truth, predictions.columns.reshape(-1))
@@ -51,7 +51,7 @@ def count_plain(settings: Settings, truth: Truth, predicted: Array) -> Counts:
     """With one class a row and nothing beside it, the pairs say everything, and the rows need no grading."""
     rows = count_rows(len(predicted), truth.keep, None, truth.n_classes, 1)
     by_rank = Grades(ladder_for(settings.k), 0, None, 1, None).totals()[0]
-    counts = Counts(rows, 0, (), (), (), by_rank, False, 0, None, None)
+    counts = Counts(rows, 0, (), (), (), by_rank, False, 0, 0, 0, None)
     counts, n_wrong = with_answers(settings, counts, Answers(truth.columns, predicted, None, None), truth.keep)
     by_rank[0, 0], by_rank[0, -1] = rows.n_samples - n_wrong, n_wrong
     return counts._replace(reciprocal_rank=rows.n_samples - n_wrong)
@@ -68,9 +68,9 @@ def count_graded(
         waiting = (
             Answers._make([part if part is None else part.copy() if keep is None else part[keep] for part in answers]),
         )
-    by_rank, bins, reciprocal_rank, loss = grades.totals()
-    calibration = bins if calibrated else None, loss if calibrated and scored else None
-    counts = Counts(rows, 0, (), (), waiting, by_rank, scored, reciprocal_rank, *calibration)
+    by_rank, bins, reciprocal_ranks, loss, n_infinite = grades.totals()
+    calibration = CalibrationSums(bins, grades.binary, loss if scored else None, n_infinite) if calibrated else None
+    counts = Counts(rows, 0, (), (), waiting, by_rank, scored, *reciprocal_ranks, calibration)
     return counts if waiting else with_answers(settings, counts, answers, keep)[0]
 
 

@@ -1,10 +1,11 @@
 """All that an evaluator remembers. Batches, files, processes and machines merge by one addition."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from toprank._evaluation.calibration import CalibrationSums
 from toprank._evaluation.tally import Tally, add_tallies
 from toprank._inputs.libraries import Array
 
@@ -60,8 +61,9 @@ class Counts(NamedTuple):
     by_rank: Array  # weights, on the kernel's ladder
     knows_ties: bool
     reciprocal_rank: float
-    bins: Array | None
-    loss: float | None
+    ties_could_lose: float  # of that sum
+    ties_could_gain: float
+    calibration: CalibrationSums | None
 
     def plus(self, other: "Counts") -> "Counts":
         return Counts(
@@ -73,10 +75,7 @@ class Counts(NamedTuple):
             self.by_rank + other.by_rank,
             self.knows_ties and other.knows_ties,
             self.reciprocal_rank + other.reciprocal_rank,
-            sum_if_known(self.bins, other.bins),
-            sum_if_known(self.loss, other.loss),
+            self.ties_could_lose + other.ties_could_lose,
+            self.ties_could_gain + other.ties_could_gain,
+            self.calibration and self.calibration.plus(other.calibration),
         )
-
-
-def sum_if_known(one: Any, other: Any) -> Any:
-    return None if one is None or other is None else one + other

@@ -12,7 +12,7 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     return (centre - margin) / (1 + pull) if share > 0 else 0.0, (centre + margin) / (1 + pull) if share < 1 else 1.0
 
 
-def newcombe(both: int, only_first: int, only_second: int, neither: int) -> tuple[float, float]:
+def newcombe(both: float, only_first: float, only_second: float, neither: float) -> tuple[float, float]:
     """For the first share less the second, on the same rows: Newcombe's paired score interval."""
     n = both + only_first + only_second + neither
     first, second = (both + only_first) / n, (both + only_second) / n

@@ -19,11 +19,6 @@ def ratio(part: Array, whole: Array) -> Array:
         return np.divide(part, whole)
 
 
-def without_residue(difference: Array, size: Array | float) -> Array:
-    """Weights that cancel leave a rounding error, which a ratio could blow up."""
-    return difference if difference.dtype.kind == "i" else np.where(difference > size * 1e-13, difference, 0)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcomes:
     """Arrays with an entry for each class. 0/0 is NaN."""
@@ -32,6 +27,7 @@ class Outcomes:
     fp: Array
     fn: Array
     total: float  # the weight of all rows
+    counted_tn: Array | None  # None where the counts are integers, which alone subtract exactly
 
     def __post_init__(self) -> None:
         for counts in (self.tp, self.fp, self.fn):
@@ -43,7 +39,7 @@ class Outcomes:
 
     @lazy
     def tn(self) -> Array:
-        return without_residue(self.total - self.support - self.fp, self.total)
+        return self.total - self.support - self.fp if self.counted_tn is None else self.counted_tn
 
     @lazy
     def precision(self) -> Array:
@@ -102,7 +98,8 @@ class Averages:
         # A slice at a time, so that at a million classes the formula's temporaries stay in the cache.
         for start in range(0, len(whole.tp), _SLICE):
             some = slice(start, start + _SLICE)
-            part = Outcomes(whole.tp[some], whole.fp[some], whole.fn[some], whole.total)
+            tn = None if whole.counted_tn is None else whole.counted_tn[some]
+            part = Outcomes(whole.tp[some], whole.fp[some], whole.fn[some], whole.total, tn)
             weights = self._weigh(part).astype(float)
             if start <= self._left_out < start + len(weights):
                 weights[self._left_out - start] = 0

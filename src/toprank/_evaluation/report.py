@@ -15,6 +15,7 @@ from toprank._evaluation.intervals import wilson
 from toprank._evaluation.lazy import lazy
 from toprank._evaluation.outcomes import Averages, PerClass, by_support, each_that_occurs, matthews, ratio
 from toprank._evaluation.snapshot import Snapshot, by_k, by_rate
+from toprank._inputs.errors import Option, OptionValueError
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import Integer, check_integer
 from toprank._inputs.predictions import EMPTY
@@ -115,10 +116,17 @@ class Report(Snapshot):
         """The mean of 1 / rank."""
         return self._counts.reciprocal_rank / self._total if self._rows.depth == self.n_classes else None
 
+    @property
+    def mrr_tie_range(self) -> tuple[float, float] | None:
+        """`mrr` with every tie against the true class, and with every tie for it."""
+        counts = self._counts
+        low, high = counts.reciprocal_rank - counts.ties_could_lose, counts.reciprocal_rank + counts.ties_could_gain
+        return (low / self._total, min(1.0, high / self._total)) if counts.knows_ties else None
+
     @lazy
     def calibration(self) -> Calibration | None:
-        bins = self._counts.bins
-        return None if bins is None else calibration_of(bins, self._counts.loss, self._rows.weighted)
+        sums = self._counts.calibration
+        return None if sums is None else calibration_of(sums, self._rows.weighted)
 
     @lazy
     def _table(self) -> ClassTable:
@@ -160,8 +168,9 @@ class Report(Snapshot):
     def per_class(self) -> PerClass:
         table, outcomes = self._table, self._table.outcomes
         tp, fp, fn = map(table.spread, (outcomes.tp, outcomes.fp, outcomes.fn))
+        tn = None if outcomes.counted_tn is None else table.spread(outcomes.counted_tn, outcomes.total)
         hits = functools.partial(table.hits_of_all_classes, self._ks)
-        return PerClass(tp, fp, fn, outcomes.total, self._settings.names, hits)
+        return PerClass(tp, fp, fn, outcomes.total, tn, self._settings.names, hits)
 
     @lazy
     def macro(self) -> Averages:
@@ -189,7 +198,7 @@ class Report(Snapshot):
 
     def _confused_columns(self, n: Integer) -> list[tuple[int, int, float]]:
         if not self._settings.confusion:
-            raise ValueError("the pairs of classes were not kept; evaluate without confusion=False")
+            raise OptionValueError("the pairs of classes were not kept; evaluate without ", Option("confusion", False))
         true, predicted, count = self._table.pairs
         chosen = highest(count, (true != predicted) & (predicted != EMPTY), n)
         return list(zip(*(values[chosen].tolist() for values in (true, predicted, count)), strict=True))
@@ -265,7 +274,7 @@ class Report(Snapshot):
         return plot_top_k(self, ax)
 
     def plot_reliability(self, *, ax: "Axes | None" = None) -> "Axes":
-        """Accuracy against confidence."""
+        """Accuracy against confidence; for binary scores, the share of class 1 against its probability."""
         from toprank._display.plots import plot_reliability
 
         return plot_reliability(self, ax)
@@ -273,7 +282,7 @@ class Report(Snapshot):
 
 _EXPORTED = (
     *("n_unpredicted", "accuracy", "top_k_accuracy", "interval", "tie_range", "accuracy_curve", "macro_top_k_accuracy"),
-    *("balanced_accuracy", "random_baseline", "majority_baseline", "mrr", "mcc", "macro", "weighted"),
+    *("balanced_accuracy", "random_baseline", "majority_baseline", "mrr", "mrr_tie_range", "mcc", "macro", "weighted"),
 )
 
 

@@ -23,6 +23,7 @@ def grade_binary(cnp.ndarray scores, double threshold, labels, keep, Grades grad
     """Returns whether a kept row's label is out of range, and whether a kept row's score is NaN."""
     cdef Binary job = Binary.__new__(Binary)
     job.scores, job.threshold = <double*>cnp.PyArray_DATA(scores), threshold
+    grades.binary = True
     job.grade_all(labels, keep, 2, 1, grades, 0, n_threads)
     return job.saw_bad_label, job.saw_nan
 
@@ -80,8 +81,7 @@ cdef class Binary(Rows):
     cdef bint saw_nan
 
     cdef void grade(self, Sums* sums, int64_t row, int64_t label, char* scratch) noexcept nogil:
-        cdef double score = self.scores[row], odds, loss
-        cdef double chances[2]
+        cdef double score = self.scores[row], odds, probability, loss
         if score != score:
             self.saw_nan = True
             self.grades.grade(sums, row, EMPTY, 2, 1, 1)
@@ -91,17 +91,16 @@ cdef class Binary(Rows):
         self.grades.grade(sums, row, predicted, rank, 0, 1 + tied)
         if self.grades.wanted == WANT_SOFTMAX:
             odds = exp(-abs(score))
-            chances[score > 0], chances[score <= 0] = 1 / (1 + odds), odds / (1 + odds)
+            probability = (1.0 if score > 0 else odds) / (1 + odds)
             loss = max(0.0, score * (1 - 2 * label)) + log1p(odds)
         elif self.grades.wanted == WANT_SUM:
             if is_improbable(score):
                 self.grades.refuse(sums, row, score)
-            score = max(0.0, min(score, 1.0))
-            chances[0], chances[1] = 1 - score, score
-            loss = -log(score) if label else -log1p(-score)
+            probability = max(0.0, min(score, 1.0))
+            loss = -log(probability) if label else -log1p(-probability)
         else:
             return
-        self.grades.calibrate(sums, row, self.grades.bin_of(chances[predicted]), chances[predicted], rank == 1, loss)
+        self.grades.calibrate(sums, row, self.grades.bin_of(probability), probability, label == 1, loss)
 
 
 cdef class Predictions(Rows):

@@ -12,7 +12,7 @@ cdef enum:
 
 ctypedef struct Sums:
     # One worker's totals. `by_rank` and `bins` lie right after it.
-    double reciprocal_rank, loss
+    double reciprocal_rank, ties_could_lose, ties_could_gain, loss, n_infinite_losses
     int64_t refused_row  # from 1; 0 if none was
     double refused_sum
     double* by_rank
@@ -23,7 +23,7 @@ ctypedef struct Sums:
 cdef class Ladder:
     cdef readonly cnp.ndarray edges
     cdef cnp.ndarray nears
-    cdef int64_t n_rungs
+    cdef int64_t n_rungs, only_k  # 0 if there are several
     cdef const int64_t* edge
     cdef const int64_t* near
 
@@ -32,18 +32,23 @@ cdef class Ladder:
 
 @cython.final
 cdef class Grades(Sink):
-    cdef readonly cnp.ndarray predicted, near
+    cdef readonly cnp.ndarray predicted, near, tie_chance
+    cdef readonly bint binary
     cdef Ladder ladder
     cdef cnp.ndarray weights, memory
     cdef int64_t n_bins
     cdef const double* weight
     cdef int64_t* predicted_at
     cdef int64_t* near_at
+    cdef double* tie_chance_at
 
     cdef Sums* sums_of(self, int worker) noexcept nogil
     cdef void drop(self, int64_t row) noexcept nogil
     cdef void grade(
         self, Sums* sums, int64_t row, int64_t predicted, int64_t rank, int64_t n_above, int64_t n_tied
+    ) noexcept nogil
+    cdef void grade_tie(
+        self, Sums* sums, int64_t row, double weight, int64_t rank, int64_t n_above, int64_t n_tied
     ) noexcept nogil
     cdef int64_t bin_of(self, double confidence) noexcept nogil
     cdef void calibrate(

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from toprank._kernel.scan import Sink
 
 CURVE_LENGTH: int
-PROBABILITY_SLACK: float
+PROBABILITY_RANGE: tuple[float, float]
 SUM_SLACK: float
 
 class Ladder:
@@ -16,8 +16,10 @@ class Ladder:
 class Grades(Sink):
     predicted: NDArray[Any]
     near: NDArray[Any]
+    tie_chance: NDArray[Any]
+    binary: bool
     def __init__(
         self, ladder: Ladder, n_rows: int, weights: NDArray[Any] | None, n_bins: int, score_type: str | None
     ) -> None: ...
-    def totals(self) -> tuple[NDArray[Any], NDArray[Any], float, float]: ...
+    def totals(self) -> tuple[NDArray[Any], NDArray[Any], tuple[float, float, float], float, int]: ...
     def refusal(self) -> tuple[int, float] | None: ...

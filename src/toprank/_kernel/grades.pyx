@@ -1,6 +1,7 @@
 """The sink behind the evaluator: each row's predicted class, and weighted sums by rank and by confidence."""
 
 cimport cython
+from libc.math cimport INFINITY
 
 import numpy as np
 
@@ -20,14 +21,16 @@ cdef enum:
     WEIGHT, CONFIDENCE, RIGHT, N_BIN_SUMS
 
 cdef enum:
-    HEADER = 8  # doubles that hold a Sums
+    HEADER = 16  # doubles that hold a Sums
 
 cdef double[2] AS_DOUBLE = [0, 1]  # a cast would compile to a branch that cannot be predicted
 
 CURVE_LENGTH = N_EXACT_RANKS
-PROBABILITY_SLACK, SUM_SLACK = 0.01, 0.05
-# A float32 0.95 is not meant to be more than 0.05 from 1.
-cdef double probability_slack = PROBABILITY_SLACK + 1e-7, sum_slack = SUM_SLACK + 1e-7
+SUM_SLACK = 0.05
+# The 1e-7 is for rounding: a float32 0.95 is not meant to be more than 0.05 from 1.
+cdef double probability_slack = 0.01 + 1e-7, sum_slack = SUM_SLACK + 1e-7
+cdef double min_probability = -probability_slack, max_probability = 1 + probability_slack
+PROBABILITY_RANGE = min_probability, max_probability
 
 
 @cython.final
@@ -37,7 +40,7 @@ cdef class Ladder:
     def __init__(self, ks):
         ks = np.array([min(k, UNRANKED - 1) for k in sorted(ks)], np.int64)
         self.edges = np.union1d(np.arange(1, N_EXACT_RANKS + 1), ks)
-        self.n_rungs = len(self.edges) + 1
+        self.n_rungs, self.only_k = len(self.edges) + 1, ks[0] if len(ks) == 1 else 0
         # For each rung but the first, the position of the smallest k that it is within.
         self.nears = np.append(np.searchsorted(ks, self.edges), len(ks))
         self.nears[self.nears == len(ks)] = self.nears[0] = EMPTY
@@ -55,7 +58,10 @@ cdef class Ladder:
 
 @cython.final
 cdef class Grades(Sink):
-    """For each row, `predicted` is a class, and `near` the position of the smallest k that turns a miss into a hit."""
+    """For each row, `predicted` is a class, and `near` the position of the smallest k that turns a miss into a hit.
+
+    With a single k, `tie_chance` is the chance that the label is within it where a tie decides that, and elsewhere 0.
+    """
 
     def __init__(self, Ladder ladder, int64_t n_rows, cnp.ndarray weights, int64_t n_bins, str score_type):
         self.ladder, self.weights, self.n_bins = ladder, weights, n_bins
@@ -63,13 +69,20 @@ cdef class Grades(Sink):
         self.predicted, self.near = new_words(n_rows), new_words(n_rows)
         self.predicted_at = <int64_t*>cnp.PyArray_DATA(self.predicted)
         self.near_at = <int64_t*>cnp.PyArray_DATA(self.near)
+        if ladder.only_k:
+            self.tie_chance = np.zeros(n_rows)
+            self.tie_chance_at = <double*>cnp.PyArray_DATA(self.tie_chance)
         self.wanted = WANT_PREDICTION if score_type is None else WANT_SOFTMAX if score_type == "logits" else WANT_SUM
         self.row_cost = 200 if score_type is None else 400
         # A row for each worker, padded to keep them off each other's cache lines.
         self.memory = np.zeros((1, round_up(HEADER + N_RULES * ladder.n_rungs + N_BIN_SUMS * n_bins + 16, 16)))
 
     def totals(self):
-        """Weights by rung under four rules; each bin's weight, confidence and hits; the sums of 1 / rank and loss."""
+        """The workers' sums, added up.
+
+        They are the weights by rung under four rules; each bin's weight, confidence and hits; the sum of 1 / rank,
+        with what ties could take from it and add to it; the sum of the losses; and how many losses are infinite.
+        """
         cdef int64_t first_bin = HEADER + N_RULES * self.ladder.n_rungs
         memory = self.memory[0].copy()
         cdef double* total = <double*>cnp.PyArray_DATA(memory)
@@ -79,7 +92,10 @@ cdef class Grades(Sink):
             for i in range(first_bin + N_BIN_SUMS * self.n_bins):
                 total[i] += (<double*>cnp.PyArray_GETPTR2(self.memory, worker, 0))[i]
         bins = memory[first_bin:first_bin + N_BIN_SUMS * self.n_bins].reshape(self.n_bins, N_BIN_SUMS)
-        return memory[HEADER:first_bin].reshape(N_RULES, self.ladder.n_rungs), bins, memory.item(0), memory.item(1)
+        by_rank = memory[HEADER:first_bin].reshape(N_RULES, self.ladder.n_rungs)
+        cdef const Sums* sums = <Sums*>total
+        reciprocal_ranks = sums.reciprocal_rank, sums.ties_could_lose, sums.ties_could_gain
+        return by_rank, bins, reciprocal_ranks, sums.loss, <int64_t>sums.n_infinite_losses
 
     def refusal(self):
         """The first row that holds no probabilities, and its sum; or None."""
@@ -139,8 +155,18 @@ cdef class Grades(Sink):
             sums.by_rank[UNTIED * n_rungs + rung] += weight
         else:
             sums.by_rank[TIED_FIRST * n_rungs + rung] += weight
-            sums.by_rank[TIED_PESSIMISTIC * n_rungs + self.ladder.rung_of(n_above + n_tied)] += weight
-            sums.by_rank[TIED_OPTIMISTIC * n_rungs + self.ladder.rung_of(n_above + 1)] += weight
+            self.grade_tie(sums, row, weight, rank, n_above, n_tied)
+
+    cdef void grade_tie(
+        self, Sums* sums, int64_t row, double weight, int64_t rank, int64_t n_above, int64_t n_tied
+    ) noexcept nogil:
+        cdef int64_t best = n_above + 1, worst = n_above + n_tied, k = self.ladder.only_k
+        sums.by_rank[TIED_PESSIMISTIC * self.ladder.n_rungs + self.ladder.rung_of(worst)] += weight
+        sums.by_rank[TIED_OPTIMISTIC * self.ladder.n_rungs + self.ladder.rung_of(best)] += weight
+        sums.ties_could_lose += weight / rank - weight / worst
+        sums.ties_could_gain += weight / best - weight / rank
+        if k and best <= k < worst:
+            self.tie_chance_at[row] = (k - n_above) / <double>n_tied
 
     cdef int64_t bin_of(self, double confidence) noexcept nogil:
         cdef double n_bins = self.n_bins
@@ -160,6 +186,8 @@ cdef class Grades(Sink):
         sums.bins[bin * N_BIN_SUMS + CONFIDENCE] += weight * max(0.0, min(confidence, 1.0))
         sums.bins[bin * N_BIN_SUMS + RIGHT] += weight * AS_DOUBLE[is_right]
         sums.loss += weight * loss
+        if loss == INFINITY:
+            sums.n_infinite_losses += 1
 
     cdef void refuse(self, Sums* sums, int64_t row, double total) noexcept nogil:
         if sums.refused_row == 0 or row < sums.refused_row:
@@ -167,4 +195,4 @@ cdef class Grades(Sink):
 
 
 cdef bint is_improbable(double score) noexcept nogil:
-    return score < -probability_slack or score > 1 + probability_slack
+    return score < min_probability or score > max_probability

@@ -1,6 +1,7 @@
 """What Linux knows about this process and OpenMP does not."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -32,11 +33,12 @@ def _quotas(root: Path) -> Iterator[int]:
         _, controllers, name = line.split(":", 2)
         if controllers and "cpu" not in controllers.split(","):
             continue
-        group = PurePosixPath(name.lstrip("/"))
+        group, top = PurePosixPath(name.lstrip("/")), root / "sys/fs/cgroup"
+        # Version 1 names its folder for its controllers, though not always in the order listed.
+        mounts = [mount for mount in top.glob("*") if "cpu" in mount.name.split(",")] if controllers else [top]
+        files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
         # A limit on any ancestor binds too, and a container sees its own group at the top.
-        for ancestor in (group, *group.parents):
-            folder = root / "sys/fs/cgroup" / controllers / ancestor
-            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-            match " ".join(_read(folder / file) for file in files).split():
+        for mount, ancestor in itertools.product(mounts, (group, *group.parents)):
+            match " ".join(_read(mount / ancestor / file) for file in files).split():
                 case [quota, period] if quota.isdigit():
                     yield math.ceil(int(quota) / int(period))

@@ -6,8 +6,9 @@ A cost is a number of bytes: as many as one core could read from memory in the t
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange
 from libc.math cimport ceil
+from posix.types cimport pid_t
+from posix.unistd cimport getpid
 
-import os
 import threading
 
 from toprank._kernel.process import cpu_quota, is_forked_child
@@ -43,25 +44,22 @@ cdef enum:
 OPENMP = HAS_OPENMP
 
 # GNU OpenMP hangs in a forked child whose parent ever ran a team, be it ours or another library's.
-cdef bint serial = not HAS_OPENMP or is_forked_child()
+# A fork made in C runs none of Python's hooks, so the process id tells. No process has id 0.
+cdef pid_t threaded_process = getpid() if HAS_OPENMP and not is_forked_child() else 0
 
 
-def _stay_serial():
-    global serial
-    serial = True
-
-
-os.register_at_fork(after_in_child=_stay_serial)
+cdef inline bint is_serial() noexcept:
+    return getpid() != threaded_process
 
 
 def default_count():
     # Read on each call: threadpoolctl, torch.set_num_threads and affinity all change at run time.
-    return 1 if serial else min(omp_get_max_threads(), omp_get_num_procs(), cpu_quota())
+    return 1 if is_serial() else min(omp_get_max_threads(), omp_get_num_procs(), cpu_quota())
 
 
 cdef int count_workers(double cost, int n_threads) except -1:
     """The threads that a job is worth, up to `n_threads`, where 0 stands for the default."""
-    if serial or cost < 2 * MIN_WORKER_COST:
+    if cost < 2 * MIN_WORKER_COST or is_serial():
         return 1
     if n_threads == 0:
         n_threads = default_count()

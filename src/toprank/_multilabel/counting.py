@@ -7,7 +7,7 @@ import numpy as np
 
 from toprank._evaluation.counts import Rows, count_rows
 from toprank._evaluation.outcomes import ratio
-from toprank._evaluation.tally import Tally, add_tallies, tally_pairs
+from toprank._evaluation.tally import add_tallies, as_one_run, tally_pairs
 from toprank._inputs.label_sets import GivenLabels, LabelSets
 from toprank._inputs.libraries import Array, is_sparse
 from toprank._inputs.predictions import Predictions, align
@@ -16,9 +16,8 @@ from toprank._inputs.settings import Settings
 from toprank._kernel.curves import Curves
 from toprank._kernel.listings import lists_are_valid, sum_listings
 from toprank._multilabel.dense import DenseScores, is_above
+from toprank._multilabel.exact import PREDICTED, DigitSums, ExactSums, add_exact, in_digits
 from toprank._multilabel.retrieved import SparseScores
-
-MISSED, FOUND, PREDICTED = range(3)
 
 
 class MultilabelCounts(NamedTuple):
@@ -27,7 +26,7 @@ class MultilabelCounts(NamedTuple):
     weight: float
     labeled_weight: float
     at_k: Array  # for each k in rising order, the sums of hits, recall, nDCG and any hit
-    outcomes: Tally | None  # by label, and by MISSED, FOUND or PREDICTED
+    outcomes: ExactSums | None
 
     def plus(self, other: "MultilabelCounts") -> "MultilabelCounts":
         return MultilabelCounts(
@@ -36,7 +35,7 @@ class MultilabelCounts(NamedTuple):
             self.weight + other.weight,
             self.labeled_weight + other.labeled_weight,
             self.at_k + other.at_k,
-            None if self.outcomes is None or other.outcomes is None else add_tallies(self.outcomes, other.outcomes),
+            None if self.outcomes is None or other.outcomes is None else add_exact(self.outcomes, other.outcomes),
         )
 
 
@@ -56,7 +55,7 @@ class Batch:
         if self.keep is not None:
             self.weights = np.where(self.keep, 1.0 if self.weights is None else self.weights, 0.0)
 
-    def counts(self, listed: Array, depth: int, outcomes: Tally | None) -> MultilabelCounts:
+    def counts(self, listed: Array, depth: int, outcomes: ExactSums | None) -> MultilabelCounts:
         """`listed` holds each row's best classes."""
         truth, weights = self.truth, self.weights
         rows = count_rows(self.n_rows, self.keep, self.given_weights, self.n_classes, depth)
@@ -72,15 +71,25 @@ class Batch:
                 total, labeled_total = float(weights.sum()), float(weights[labeled].sum())
         return MultilabelCounts(rows, rows.n_samples - n_labeled, total, labeled_total, at_k, outcomes)
 
-    def outcomes(self, scores: DenseScores | SparseScores, own: Array, retrieved: Array | None) -> Tally:
+    def outcomes(self, scores: DenseScores | SparseScores, own: Array, retrieved: Array | None) -> ExactSums:
         """`own` holds the true labels' scores."""
         found = is_above(own, self.settings.cut) & (True if retrieved is None else retrieved)
-        weights = None if self.given_weights is None else self.given_weights[self.truth.rows]
+        if self.given_weights is None or self.weights is None:
+            n_kept = self.n_rows if self.keep is None else np.count_nonzero(self.keep)
+            return {0: self._digit_sums(n_kept, found, None, *scores.predicted(self.weights))}
+        powers, digits = in_digits(self.weights)
+        predicted = scores.predicted_by(digits) if isinstance(scores, DenseScores) else map(scores.predicted, digits)
+        return {
+            power: self._digit_sums(by_row.sum(), found, by_row[self.truth.rows], *of_predicted)
+            for power, by_row, of_predicted in zip(powers, digits, predicted, strict=True)
+        }
+
+    def _digit_sums(self, of_rows: Any, found: Array, digits: Array | None, labels: Array, sums: Array) -> DigitSums:
+        """`found` and `digits` are the true labels'; `labels` and `sums` are those of the predicted ones."""
         shape, n_threads = (self.n_classes, PREDICTED), self.settings.n_threads
-        true, _, _ = tally_pairs(self.truth.columns, found.astype(np.int64), None, weights, shape, n_threads)
-        labels, sums = scores.predicted(self.weights)
-        sums = sums.astype(np.int64 if weights is None else np.float64)
-        return add_tallies(true, ((labels.astype(np.int32), np.full(len(labels), PREDICTED, np.int32), sums),))
+        true, _, _ = tally_pairs(self.truth.columns, found.astype(np.int64), None, digits, shape, n_threads)
+        predicted = labels.astype(np.int32), np.full(len(labels), PREDICTED, np.int32), sums.astype(np.int64)
+        return DigitSums(int(of_rows), add_tallies((as_one_run(true, weighted=False),), (predicted,)))
 
     def average_precision(self, scores: DenseScores | SparseScores, own: Array, retrieved: Array | None) -> Array:
         labels, weights = self.truth.columns, None if self.weights is None else self.weights[self.truth.rows]

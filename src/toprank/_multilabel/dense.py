@@ -54,15 +54,20 @@ class DenseScores:
 
     def predicted(self, weights: Array | None) -> tuple[Array, Array]:
         """The labels that some score predicts, and the weight of those scores."""
-        sums = np.zeros(self.shape[-1], np.int64 if weights is None else weights.dtype)
+        return self.predicted_by(None if weights is None else weights[None])[0]
+
+    def predicted_by(self, weightings: Array | None) -> list[tuple[Array, Array]]:
+        """`predicted` under each row of `weightings`, in one read of the scores."""
+        width = self.shape[-1]
+        sums = np.zeros((1, width), np.int64) if weightings is None else np.zeros((len(weightings), width))
         for block in self.scores.blocks():
             above = is_above(block.scores, self.settings.cut).reshape(-1, block.scores.shape[-1])
             labels = slice(block.first_column, block.first_column + above.shape[1])
-            if weights is None:
-                sums[labels] += above.view(np.uint8).sum(axis=0, dtype=np.uint32)
+            if weightings is None:
+                sums[0, labels] += above.view(np.uint8).sum(axis=0, dtype=np.uint32)
             else:
-                sums[labels] += np.einsum("r,rc->c", weights[self.scores.row_numbers(block)], above)
-        return np.flatnonzero(sums), sums[sums > 0]
+                sums[:, labels] += np.einsum("wr,rc->wc", weightings[:, self.scores.row_numbers(block)], above)
+        return [(np.flatnonzero(row), row[row > 0]) for row in sums]
 
     def count_into(self, curves: Curves, weights: Array | None) -> None:
         whole = self.scores.whole

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from toprank._evaluation.lazy import lazy, read_only
-from toprank._evaluation.outcomes import Averages, Outcomes, PerClass, by_support, each_alike, without_residue
+from toprank._evaluation.outcomes import Averages, Outcomes, PerClass, by_support, each_alike
 from toprank._evaluation.snapshot import Snapshot, by_k, by_rate
-from toprank._evaluation.tally import as_one_run
+from toprank._inputs.errors import Y_TRUE, OptionValueError
 from toprank._inputs.libraries import Array
 from toprank._inputs.rows import check_total_weight
 from toprank._inputs.settings import Settings
-from toprank._multilabel.counting import FOUND, MISSED, PREDICTED, MultilabelCounts
+from toprank._multilabel.counting import MultilabelCounts
+from toprank._multilabel.exact import outcome_table
 
 if TYPE_CHECKING:
     from toprank._display.page import Page
@@ -33,7 +34,7 @@ class MultilabelReport(Snapshot):
         )
         check_total_weight(counts.weight * counts.rows.n_classes)
         if counts.labeled_weight == 0:
-            raise ValueError("no row has a true label, so there is nothing to rank; check y_true")
+            raise OptionValueError("no row has a true label, so there is nothing to rank; check ", Y_TRUE)
 
     @property
     def n_unlabeled(self) -> int:
@@ -79,20 +80,17 @@ class MultilabelReport(Snapshot):
         """At the threshold; None without one."""
         if self._counts.outcomes is None:
             return None
-        labels, kinds, counts = as_one_run(self._counts.outcomes, self._rows.weighted)
-        table = np.zeros((3, self.n_classes), counts.dtype)
-        table[kinds, labels] = counts
-        fp = without_residue(table[PREDICTED] - table[FOUND], table[PREDICTED])
+        fn, tp, fp, tn = outcome_table(self._counts.outcomes, self.n_classes, self._rows.weighted)
         total = self._counts.weight if self._rows.weighted else self.n_samples
-        return PerClass(table[FOUND], fp, table[MISSED], total, self._settings.names)
+        return PerClass(tp, fp, fn, total, tn, self._settings.names)
 
     @lazy
     def micro(self) -> Averages | None:
         """The rates of all labels' counts, pooled."""
         if (table := self.per_class) is None:
             return None
-        tp, fp, fn = (counts.sum(keepdims=True, dtype=float) for counts in (table.tp, table.fp, table.fn))
-        return Averages(Outcomes(tp, fp, fn, float(table.total) * self.n_classes), each_alike)
+        tp, fp, fn, tn = (part.sum(keepdims=True, dtype=float) for part in (table.tp, table.fp, table.fn, table.tn))
+        return Averages(Outcomes(tp, fp, fn, float(table.total) * self.n_classes, tn), each_alike)
 
     @lazy
     def macro(self) -> Averages | None:
