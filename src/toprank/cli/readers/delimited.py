@@ -34,6 +34,8 @@ class Delimited(Table):
         self.has_header, self.first_line = header is not None, lines[n_above - 1] + 1 if n_above else 1
         self.width = layout.usual_width(map(len, rows[max(0, n_above - 1) :]))
         data = [row for row in rows[n_above:] if len(row) == self.width]
+        if not data:
+            raise self.width_error(lines[n_above], len(rows[n_above]), self.width)
 
         names = header or [str(number) for number in range(1, self.width + 1)]
         has_last_name = header is not None and any(header[self.width - 1 :])
@@ -46,7 +48,7 @@ class Delimited(Table):
         self.decimal = dialect.decimal or layout.find_decimal(path, data, self.syntax.delimiter)
         columns = [*zip(*data, strict=True)][: len(names)]
         self.holds_scores_alone = len(columns) > 1 and all(any(map(layout.is_fraction, cells)) for cells in columns)
-        self.head = self.read_head(data)
+        self.head = self.head_of(data)
 
     def first_rows(self) -> tuple[list[list[str]], list[int]]:
         """Those that are not blank, and their lines."""
@@ -63,9 +65,9 @@ class Delimited(Table):
             raise InputError(f"{self.path}: it is empty")
         return rows, lines
 
-    def read_head(self, data: list[list[str]]) -> list[list[Any]]:
-        n_columns, first = len(self.names), next(self.batches())[: max(1, len(data))]
-        cells = self.with_points(tidied(self.cells_of(first, range(n_columns)))).to_pylist()
+    def head_of(self, data: list[list[str]]) -> list[list[Any]]:
+        n_columns = len(self.names)
+        cells = self.with_points(pa.array([cell for row in data for cell in row[:n_columns]], pa.string())).to_pylist()
         head = [cells[column::n_columns] for column in range(n_columns)]
         bracketed = {place % n_columns for place, cell in enumerate(cells) if cell.startswith("[")}
         self.list_columns = {column for column in bracketed if are_lists(pa.array(head[column]))}
@@ -93,8 +95,10 @@ class Delimited(Table):
         last_lengths = pc.binary_length(rows.cells).to_numpy()[rows.starts + rows.widths - 1]
         has_trailing_delimiter = (rows.widths == self.width) & (self.width > len(self.names)) & (last_lengths == 0)
         if wrong := rows[(rows.widths != len(self.names)) & ~has_trailing_delimiter]:
-            problem = f"the other rows have {len(self.names):,} cells, but it has {wrong.widths[0]:,}"
-            raise InputError(f"{self.path}, line {wrong.lines[0]}: {problem}")
+            raise self.width_error(wrong.lines[0], wrong.widths[0], len(self.names))
+
+    def width_error(self, line: int, width: int, expected: int) -> InputError:
+        return InputError(f"{self.path}, line {line}: the other rows have {expected:,} cells, but it has {width:,}")
 
     def cells_of(self, rows: Rows, columns: Sequence[int]) -> Any:
         return rows.cells.take((rows.starts[:, None] + np.asarray(columns)).ravel())

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.json
 
 from toprank.cli.messages import InputError, reading
-from toprank.cli.readers.base import Dialect, head_rows
+from toprank.cli.readers.base import Dialect
 from toprank.cli.readers.cells import is_list, tidy
 from toprank.cli.readers.syntax import open_text, read_piece
-from toprank.cli.readers.typed import TypedTable, first_values
+from toprank.cli.readers.typed import TypedTable
 
 _MAX_EXACT = 2**53  # a float holds every integer up to here
 _LONG_INTEGER = re.compile(r"[:,\[]\s*(-?\d{16,})\s*(?=[,\]}])")
@@ -23,12 +23,12 @@ _LONG_INTEGER = re.compile(r"[:,\[]\s*(-?\d{16,})\s*(?=[,\]}])")
 class JsonLines(TypedTable):
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path, self.encoding = path, dialect.encoding
-        schemas, inexact, n_rows = [], set(), 0
+        schemas, inexact, n_rows, n_chars = [], set(), 0, 0
         with reading(path):
             for text, table in self.pieces(None):
                 schemas.append(pa.schema(field.with_type(as_written(field.type)) for field in table.schema))
                 inexact |= columns_of_long_integers(text, table)
-                n_rows += len(table)
+                n_rows, n_chars = n_rows + len(table), n_chars + len(text)
             if not n_rows:
                 raise InputError(f"{path}: it is empty")
             try:
@@ -40,11 +40,9 @@ class JsonLines(TypedTable):
                 for field in schema
             ]
             self.names, self.n_rows = [*map(tidy, schema.names)], n_rows
-            first = next(self.batches(range(len(self.names))))
-        n_first = head_rows(sum(values.nbytes for values in first) // 8 // len(first[0]))
-        self.head = [first_values(values[:n_first]) for values in first]
+            self.head = self.read_head(n_chars // 10 // n_rows)
 
-    def batches(self, columns: Sequence[int]) -> Iterator[list[Any]]:
+    def batches(self, columns: Sequence[int], n_rows: int | None = None) -> Iterator[list[Any]]:
         schema = pa.schema(self.fields[column] for column in set(columns))
         for _, table in self.pieces(schema):
             yield [table[self.fields[column].name].combine_chunks() for column in columns]

@@ -40,12 +40,12 @@ def find_header(path: Path, rows: list[list[str]], dialect: Dialect) -> tuple[li
     width = usual_width(map(len, rows))
     start = count_titles(rows, width, dialect)
     table = [rows[start], *(row for row in rows[start + 1 :] if len(row) == width)]
-    if has_header(path, table, dialect) and not (start and holds_known_name(rows[start - 1 :], dialect)):
+    if has_header(path, table, dialect):
         first, *others = rows[start]
         return [first.removeprefix("# "), *others], start + 1  # np.savetxt writes its header as a comment
     above = rows[start - 1] if start and dialect.header is not False else []
-    if above[:1] == ["#"] and len(above) == width + 1:
-        return above[1:], start
+    if len(above) == width + 1 and len(names := [cell for cell in above if cell not in ("#", "")]) == width > 1:
+        return names, start  # after a comment's mark, or before a trailing delimiter
     if len(above) == width - 1 and all(above) and (width > 2 or holds_known_name([above, *table], dialect)):
         row_names = [row[0] for row in table]
         if not any(row[-1] for row in table):
@@ -65,9 +65,10 @@ def count_titles(rows: list[list[str]], width: int, dialect: Dialect) -> int:
         below = rows[start + 1 :]
         is_short = len(row) != width or (width > 1 and not any(row[1:]))
         # One that is as wide as the table shows by the header below it.
-        is_above_names = len(below[0]) == width and not any(map(is_value, below[0])) and all(map(is_value, rows[-1]))
+        is_above_names = len(below) > 1 and len(below[0]) == width and not any(map(is_value, below[0]))
+        is_above_names = is_above_names and all(is_value(cell) for row in below[1:] for cell in row)
         is_above_header = not holds_known_name(rows[start:], dialect) and (
-            holds_known_name(below, dialect) or (is_above_names and width > 1)
+            holds_known_name(below, dialect) or is_above_names
         )
         if is_fraction(row[0]) or not (is_short or (is_above_header and not any(map(is_fraction, row)))):
             return start

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from toprank.cli.messages import InputError, listing, reading
-from toprank.cli.readers.base import Dialect, block_rows, head_rows
+from toprank.cli.readers.base import Dialect, block_rows
 from toprank.cli.readers.cells import tidy
-from toprank.cli.readers.typed import TypedTable, first_values
+from toprank.cli.readers.typed import TypedTable
 
 _BARE_INDEX = re.compile(r"__index_level_\d+__")
 
@@ -64,11 +64,12 @@ class Parquet(TypedTable):
         self.fields = [name for name in (*first.stored, *first.ranges) if name in shared]
         self.names = ["" if _BARE_INDEX.fullmatch(name) else tidy(name) for name in self.fields]
         self.n_rows = sum(part.n_rows for part in self.parts)
-        self.head = [*map(first_values, next(first.batches(self.fields, head_rows(first.row_values))))]
+        self.head = self.read_head(first.row_values)
 
-    def batches(self, columns: Sequence[int]) -> Iterator[list[Any]]:
+    def batches(self, columns: Sequence[int], n_rows: int | None = None) -> Iterator[list[Any]]:
+        names = [self.fields[column] for column in columns]
         for part in self.parts:
-            yield from part.batches([self.fields[column] for column in columns], block_rows(32 * part.row_values))
+            yield from part.batches(names, n_rows or block_rows(8 * part.row_values))
 
 
 def sum_values(metadata: Any) -> int:

@@ -58,11 +58,11 @@ def is_table(sample: str, syntax: Syntax, suffix: str, dialect: Dialect) -> bool
     width = usual_width(rows.widths[~rows.is_blank])
     if width == 1 or syntax.delimiter == "\t" or (suffix != ".txt" and syntax.delimiter != " "):
         return width > 1
-    table = rows[(rows.widths == width) & ~rows.is_blank][:_SAMPLE_LINES].to_lists()
-    n_numeric = sum(all(map(is_value, column)) for column in zip(*table[1:] or table, strict=True))
+    table = rows[(rows.widths == width) & ~rows.is_blank].to_lists()
+    n_numeric = sum(all(map(is_value, column)) for column in zip(*table[2:] or table[-1:], strict=True))
     has_numbers = n_numeric > (width / 2 if syntax.delimiter == " " else 0)
-    has_quotes = len(syntax.set_quoted_aside(sample)[1]) >= len(table)
-    return 2 * len(table) >= np.sum(~rows.is_blank) and (has_numbers or has_quotes or names_columns(table, dialect))
+    has_quotes = sample.count(syntax.quote) >= 2 * len(table) and not untidiness(sample, syntax)[1]
+    return has_numbers or has_quotes or (2 * len(table) > len(rows) and names_columns(table, dialect))
 
 
 def has_lone_quote(path: Path, dialect: Dialect, syntax: Syntax) -> bool:

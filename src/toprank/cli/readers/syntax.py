@@ -4,6 +4,7 @@ Arrow's own CSV reader needs rows of one width, knows no line numbers, and lets 
 """
 
 import gzip
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toprank.cli.messages import InputError
+from toprank.cli.readers.cells import matches
 
 PIECE_CHARS = 1 << 22
 ONE_COLUMN = "\x1f"  # a delimiter that no text holds
@@ -23,14 +25,18 @@ _ESCAPED = "\ufdd0\ufdd1\ufdd2"  # Unicode's noncharacters stand in for what a b
 
 
 def open_text(path: Path, encoding: str) -> TextIO:
-    return gzip.open(path, "rt", encoding=encoding) if path.suffix.lower() == ".gz" else path.open(encoding=encoding)
+    file = gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")  # noqa: SIM115
+    if b"\0" in file.peek(1) and b"\0" not in "a".encode(encoding):
+        file.close()
+        raise UnicodeError("it holds null bytes, as UTF-16 does")
+    return io.TextIOWrapper(file, encoding)
 
 
 def read_piece(file: TextIO) -> str:
     """Whole lines."""
     text = file.read(PIECE_CHARS) + file.readline()
     if "\0" in text:
-        raise UnicodeError("it holds null bytes, as UTF-16 does")
+        raise ValueError("it holds null bytes")
     return text if not text or text.endswith("\n") else text + "\n"
 
 
@@ -74,7 +80,11 @@ class Syntax:
             text = text.replace(f"\\{character}", stand_in)
         if not self.quote or self.quote not in text:
             return text, []
-        quote, edge = self.quote, rf"[{re.escape(self.delimiter)}\n]"
+        quote, ends = self.quote, rf"\x{ord(self.delimiter):02x}\n"
+        edge = f"[{ends}]"
+        simple_cell = f"{quote}[^{quote}{ends}]+{quote}|[^{quote}{ends}]*"
+        if matches(pa.array([text]), f"(?:(?:{simple_cell}){edge})*").true_count:
+            return text.replace(quote, ""), []  # much faster, for writers that quote every string
         plain = '[^"]' if quote == '"' else r"[^'\n]"  # an apostrophe is too common to join lines
         parts = re.split(rf"({edge}) *+{quote}((?:{plain}++|{quote * 2})*+)(?:{quote}(?= *{edge})|\Z)", "\n" + text)
         quoted = parts[2::3]

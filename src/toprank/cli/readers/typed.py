@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toprank.cli.messages import InputError, reading
-from toprank.cli.readers.base import Table
+from toprank.cli.readers.base import Table, head_rows
 from toprank.cli.readers.cells import CellError, is_list, joined, tidied, to_numbers
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
@@ -20,8 +20,18 @@ class TypedTable(Table):
     has_header = True
 
     @abstractmethod
-    def batches(self, columns: Sequence[int]) -> Iterator[list[Any]]:
-        """Many rows at a time, as an Arrow array for each column."""
+    def batches(self, columns: Sequence[int], n_rows: int | None = None) -> Iterator[list[Any]]:
+        """Many rows at a time, or about `n_rows`, as an Arrow array for each column."""
+
+    def read_head(self, row_values: int) -> list[list[Any]]:
+        n_rows = head_rows(row_values)
+        head: list[list[Any]] = [[] for _ in self.names]
+        for arrays in self.batches(range(len(self.names)), n_rows):
+            for first, values in zip(head, arrays, strict=True):
+                first.extend(to_python(values[: n_rows - len(first)]))
+            if len(head[0]) == n_rows:
+                break
+        return head
 
     def read(self, columns: Sequence[int]) -> list[Any]:
         with reading(self.path):
@@ -64,7 +74,7 @@ def plain(values: Any) -> Any:
     return tidied(values.cast(pa.string())) if kind in _TEXT or pa.types.is_fixed_size_binary(kind) else values
 
 
-def first_values(values: Any) -> list[Any]:
+def to_python(values: Any) -> list[Any]:
     # Bytes that are no text, such as images, matter only if their column is read.
     with contextlib.suppress(ValueError):
         values = plain(values)
