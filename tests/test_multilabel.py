@@ -14,6 +14,11 @@ from reports import assert_same
 STREAMED_LACKS = ("average_precision", "mean_average_precision")
 
 
+def random_shape(rng, max_size):
+    shape = awkward.random_shape(rng, max_size=max_size)
+    return shape if len(shape) > 1 else (1, *shape)
+
+
 def random_truth(rng, shape):
     truth = rng.random(shape) < awkward.pick(rng, [0.02, 0.3, 0.95])
     truth.flat[0] = True
@@ -57,7 +62,7 @@ def assert_matches_definitions(rng, given, scores, truth, stored, **options):
 @pytest.mark.usefixtures("every_simd_level")
 def test_dense_scores_match_the_definitions(rng, cases):
     for _ in cases:
-        shape = awkward.pick(rng, [awkward.random_shape(rng, max_size=1500), (int(rng.integers(1, 700)), 5)])
+        shape = awkward.pick(rng, [random_shape(rng, 1500), (int(rng.integers(1, 700)), 5)])
         scores = awkward.random_scores(rng, shape, nan=rng.random() < 0.3)
         assert_matches_definitions(
             rng, scores, scores, random_truth(rng, shape), np.ones(shape, bool), nan_policy="last"
@@ -67,7 +72,7 @@ def test_dense_scores_match_the_definitions(rng, cases):
 @pytest.mark.usefixtures("tiny_blocks")
 def test_converted_input_is_joined_from_its_blocks(rng, cases):
     for _ in cases[::2]:
-        shape = awkward.random_shape(rng, max_size=600)
+        shape = random_shape(rng, 600)
         scores = awkward.laid_out(rng, awkward.random_values(rng, shape, np.float32), "swapped")
         assert_matches_definitions(rng, scores, scores, random_truth(rng, shape), np.ones(shape, bool))
 
