@@ -1,6 +1,9 @@
 """Batching, merging and refusing."""
 
+import os
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -193,3 +196,43 @@ def test_bad_options_are_refused_at_once(options, message):
 def test_a_missing_name_does_not_stop_a_merge():
     evaluator = filled(class_names=["a", np.nan, "c"])
     assert evaluator.merge(pickle.loads(pickle.dumps(evaluator))).report().n_samples == 2
+
+
+@pytest.mark.parametrize("key", [int, str, np.int64])
+def test_class_names_by_index(key):
+    assert filled(class_names={key(2): "c", key(0): "a", key(1): "b"}).report().class_names == ("a", "b", "c")
+    with pytest.raises(ValueError, match="lacks 0"):
+        toprank.Evaluator(class_names={key(1): "a", key(2): "b"})
+    with pytest.raises(ValueError, match="could be column indices or the labels"):
+        toprank.Evaluator(class_names={key(0): "a", key(1): "b"}, classes=[1, 0])
+
+
+FORK_WHILE_LOCKED = """
+import ctypes, os, signal, threading, time, toprank
+shared, inside = {shared}, threading.Event()
+
+def stay_inside():
+    with shared._lock.here():
+        inside.set()
+        time.sleep(60)
+
+threading.Thread(target=stay_inside, daemon=True).start()
+inside.wait()
+time.sleep(0.1)
+if {fork}() == 0:
+    signal.alarm(20)
+    shared.update([[1.0, 2.0]], {rest})
+    os._exit(7)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("fork", ["os.fork", "ctypes.PyDLL(None).fork"])
+@pytest.mark.parametrize(
+    ("shared", "rest"),
+    [("Evaluator()", "[0]"), ("MultilabelEvaluator()", "[{0}]"), ("RunningTopK(1)", "offset=0")],
+)
+def test_a_fork_during_an_update_does_not_hang_the_child(fork, shared, rest):
+    script = FORK_WHILE_LOCKED.format(fork=fork, shared=f"toprank.{shared}", rest=rest)
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "7\n"

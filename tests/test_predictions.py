@@ -16,7 +16,7 @@ def test_a_top_k_gives_the_report_of_its_scores(rng, depth):
     found = predictions(labels, indices, confidence=values[..., 0], n_classes=12)
     expected = toprank.evaluate(scores, labels, score_type="probabilities")
     unknown = ("mrr", "accuracy_curve") if depth < 12 else ()
-    assert_same(found, expected, but=("tie_range", "calibration", *unknown))
+    assert_same(found, expected, but=("tie_range", "mrr_tie_range", "calibration", *unknown))
     assert found.calibration.ece == pytest.approx(expected.calibration.ece)
     assert {found.tie_range, found.calibration.log_loss, *(getattr(found, name) for name in unknown)} == {None}
     assert_same(predictions(labels, np.moveaxis(indices, -1, 1), axis=1), predictions(labels, indices))
@@ -77,7 +77,7 @@ def test_shapes_of_one_prediction_for_each_label():
         ([0, 1], [0, -2], {"n_classes": 3000}, "y_pred at row 1 is -2"),
         ([0, 1], [0, 2**32], {"n_classes": 3}, "y_pred at row 1"),
         ([0, 1], [[0, 1], [2, 9]], {"n_classes": 3}, "y_pred at row 1, column 1 is 9"),
-        ([0, 1], [[0.2, 0.8], [0.6, 0.4]], {"n_classes": 2}, "scores go to evaluate"),
+        ([0, 1], [[0.2, 0.8], [0.6, 0.4]], {"n_classes": 2}, "for scores, use evaluate"),
         (["a"], ["c"], {"classes": ["a", "b"]}, "y_pred at row 0 is 'c'"),
         ([0, 1], [[0, 1, 2], [2, 1, 2]], {}, "row 1 lists 2 more than once"),
         ([0, 1], [[0, 2], [1, 2]], {"k": 3}, "k=3"),
@@ -89,7 +89,7 @@ def test_shapes_of_one_prediction_for_each_label():
         (np.eye(3, dtype=object), np.eye(3, dtype=object), {}, "argmax"),
         (np.eye(3), np.eye(3), {"axis": 5}, "axis"),
         ([b"a"], ["a"], {}, "same kind"),
-        ([1j], [1j], {}, "classes="),
+        ([1j], [1j], {}, "in classes"),
         ([0, 1, 1], [0, 1, 1], {"ignore_index": [1, 2]}, "one label"),
         ([], [], {}, "no rows"),
     ],
@@ -100,5 +100,22 @@ def test_refusals(true, predicted, options, message):
 
 
 def test_a_stream_needs_to_be_told_its_classes():
-    with pytest.raises(ValueError, match="n_classes= or classes="):
+    with pytest.raises(ValueError, match="n_classes or classes"):
         toprank.Evaluator().update_predictions(y_pred=[0], y_true=[0])
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.uint64])
+@pytest.mark.parametrize("n_ids", [2, 300, 70_000])
+def test_scattered_ids_are_found(rng, dtype, n_ids):
+    ids = np.unique(rng.integers(0, np.iinfo(dtype).max, n_ids, dtype))
+    true, predicted = rng.permutation(len(ids)), rng.integers(0, len(ids), len(ids))
+    found, expected = predictions(ids[true], ids[predicted]), predictions(true, predicted)
+    assert np.array_equal(found.classes, ids)
+    assert np.array_equal(found.per_class.fp, expected.per_class.fp)
+    with pytest.raises(toprank.RowError, match="not one of the classes"):
+        predictions(ids, ids, classes=ids[1:])
+
+
+def test_a_confidence_in_percent_is_recognised():
+    with pytest.raises(toprank.RowError, match=r"confidence at row 0 is 22\.08.*divide it by 100"):
+        predictions([0, 1], [0, 1], confidence=[22.08, 97.0])

@@ -49,3 +49,11 @@ def test_they_are_never_read_whole(stored, chunks):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < scores.nbytes / 2
+
+
+@pytest.mark.parametrize("argument", ["y_true", "y_pred", "sample_weight"])
+def test_a_masked_dask_array_is_refused(argument):
+    masked = pytest.importorskip("dask.array").ma.masked_array(np.array([0, 1]), [False, True])
+    for given in (masked, [masked]):
+        with pytest.raises(TypeError, match=f"{argument} is a masked array"):
+            toprank.evaluate_predictions(**{"y_true": [0, 1], "y_pred": [0, 1], argument: given})

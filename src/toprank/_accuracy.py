@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toprank._inputs.batch import judge, read_truth
+from toprank._inputs.columns import read_column_names
 from toprank._inputs.labels import LabelReader
 from toprank._inputs.options import (
     Integer,
@@ -43,8 +44,9 @@ def label_ranks(
     >>> label_ranks([[0.1, 0.5, 0.4], [0.3, 0.3, 0.4]], [2, 1])
     array([2., 3.])
     """
-    checked = Scores(scores, axis)
-    truth = read_truth(y_true, checked, where, LabelReader(classes, ignore_index))
+    checked, reader = Scores(scores, axis), LabelReader(classes, ignore_index)
+    columns = read_column_names({"scores": scores, "y_true": y_true, "where": where}, reader, axis)
+    truth = read_truth(y_true, checked, where, columns.reader or reader)
     sink = Ranks(len(truth.columns), check_choice("ties", ties, TIE_RULES))
     judge(checked, truth, sink, allows_nan(nan_policy), check_threads(n_threads))
     return sink.ranks.reshape(truth.row_shape)
@@ -75,8 +77,9 @@ def top_k_accuracy(  # type: ignore[misc]
     >>> top_k_accuracy([[2.1, 0.4, 1.9, 0.2], [0.9, 1.2, 1.1, 1.3]], [2, 3], k=(1, 3))
     {1: 0.5, 3: 1.0}
     """
-    ks, checked = check_ks(k), Scores(scores, axis)
-    truth = read_truth(y_true, checked, where, LabelReader(classes, ignore_index))
+    ks, checked, reader = check_ks(k), Scores(scores, axis), LabelReader(classes, ignore_index)
+    arguments = {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+    truth = read_truth(y_true, checked, where, read_column_names(arguments, reader, axis).reader or reader)
     weights = read_weights(sample_weight, truth.row_shape, truth.keep)
     sink = Hits([min(one, truth.n_classes) for one in ks], check_choice("ties", ties, TIE_RULES), weights)
     judge(checked, truth, sink, allows_nan(nan_policy), check_threads(n_threads))

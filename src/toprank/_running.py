@@ -1,9 +1,9 @@
 """The best k of a matrix that never exists whole."""
 
-import threading
 from typing import Any, NamedTuple, Self
 
 from toprank._inputs.libraries import Array
+from toprank._inputs.names import check_row_order, rows_and_classes
 from toprank._inputs.options import (
     Integer,
     Mode,
@@ -16,6 +16,7 @@ from toprank._inputs.options import (
 )
 from toprank._inputs.scores import Scores
 from toprank._kernel.threads import default_count
+from toprank._locks import ProcessLock
 from toprank._selection import Selection, TopK, joined, select_from
 
 MAX_OFFSET = 2**62
@@ -24,6 +25,7 @@ MAX_OFFSET = 2**62
 class Seen(NamedTuple):
     best: Selection
     spans: tuple[tuple[int, int], ...]  # of columns, in order, with a gap after each
+    row_names: Any  # a frame's index, or None
 
 
 class RunningTopK:
@@ -42,17 +44,19 @@ class RunningTopK:
         self._k, self._smallest = check_integer("k", k, 0), wants_smallest(mode)
         self._allow_nan, self._n_threads = allows_nan(nan_policy), check_threads(n_threads)
         self._seen: Seen | None = None
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
 
     def update(self, block: Any, *, offset: Integer) -> None:
         """Takes in the columns from `offset` on, which lie along the block's last axis."""
         scores, start = Scores(block, name="block"), check_integer("offset", offset, 0, MAX_OFFSET)
+        row_names = rows_and_classes(block, -1)[0] if len(scores.shape) == 2 else None
         # A matrix product usually comes before and after, and on every core its idle threads and ours would fight.
         width, n_threads = scores.shape[-1], self._n_threads or max(1, default_count() // 2)
         values, indices, saw_nan = select_from(scores, min(self._k, width), self._smallest, n_threads)
         if saw_nan and not self._allow_nan:
             raise scores.nan_error(first_column=start)
-        self._add([Seen((values, indices + start), ((start, start + width),) if width else ())])
+        spans = ((start, start + width),) if width else ()
+        self._add([Seen((values, indices + start), spans, row_names)])
 
     def merge(self, *others: Self) -> Self:
         """Takes in the others' columns, and returns this one. The others stay as they are."""
@@ -74,14 +78,8 @@ class RunningTopK:
                 raise ValueError(f"there is a gap: columns {end} to {start - 1} are missing; check each block's offset")
         return TopK(seen.best[0].copy(), seen.best[1].copy())
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_lock": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.Lock())
-
     def _add(self, parts: list[Seen]) -> None:
-        with self._lock:
+        with self._lock.here():
             seen = self._seen
             for part in parts:
                 seen = part if seen is None else self._joined(seen, part)
@@ -89,12 +87,14 @@ class RunningTopK:
 
     def _joined(self, one: Seen, other: Seen) -> Seen:
         check_same_rows(one.best[0], other.best[0])
+        check_row_order("this block", other.row_names, "an earlier one", one.row_names)
         spans: list[tuple[int, int]] = []
         for start, end in sorted(one.spans + other.spans):
             if spans and start < spans[-1][1]:
                 raise ValueError(f"blocks overlap from column {start}; check each block's offset")
             spans.append((spans.pop()[0] if spans and start == spans[-1][1] else start, end))
-        return Seen(joined(one.best, other.best, self._k, self._smallest, self._n_threads), tuple(spans))
+        best = joined(one.best, other.best, self._k, self._smallest, self._n_threads)
+        return Seen(best, tuple(spans), other.row_names if one.row_names is None else one.row_names)
 
 
 def check_same_rows(before: Array, now: Array) -> None:

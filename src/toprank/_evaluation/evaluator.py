@@ -6,7 +6,9 @@ from toprank._evaluation.accumulator import Accumulator
 from toprank._evaluation.counting import MAX_WAITING_BATCHES, count_predictions, count_scores, settled
 from toprank._evaluation.counts import Counts
 from toprank._evaluation.report import Report
+from toprank._inputs.columns import NO_NAMES
 from toprank._inputs.libraries import to_numpy
+from toprank._inputs.names import check_same_names
 from toprank._inputs.options import Integer, Ks, NanPolicy
 from toprank._inputs.predictions import align, distinct_classes
 from toprank._inputs.rows import NO_ROWS
@@ -17,7 +19,7 @@ class Evaluator(Accumulator[Counts]):
     """Evaluates a single-label classifier, a batch at a time.
 
     `k` defaults to (1, 5). `score_type` turns on calibration. `threshold` is for binary scores.
-    `classes` lists the columns' labels, and `class_names` what to print for them.
+    `classes` lists the columns' labels, and `class_names` what to print for them: a list, or a dict by index.
 
     >>> evaluator = Evaluator(k=(1, 2))
     >>> evaluator.update([[0.7, 0.2, 0.1]], [0])
@@ -60,18 +62,23 @@ class Evaluator(Accumulator[Counts]):
 
     def update(self, scores: Any, y_true: Any, *, where: Any = None, sample_weight: Any = None) -> None:
         """Adds a batch: a score for each class, or one binary score for each label."""
-        self._add(count_scores(self._settings, scores, y_true, where, sample_weight))
+        arguments = {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+        settings, columns = self._read_names(arguments)
+        self._add((count_scores(settings, scores, y_true, where, sample_weight), columns))
 
     def update_predictions(
         self, *, y_pred: Any, y_true: Any, confidence: Any = None, where: Any = None, sample_weight: Any = None
     ) -> None:
         """Adds a batch of predicted classes: one for each label, or several, best first, with -1 for an empty place."""
-        n_classes = self._known_n_classes()
-        self._add(count_predictions(self._settings, n_classes, y_pred, y_true, confidence, where, sample_weight))
+        arguments = {"y_pred": y_pred, "y_true": y_true, "confidence": confidence}
+        check_same_names(arguments | {"where": where, "sample_weight": sample_weight}, self._settings.axis)
+        n_classes, settings = self._known_n_classes(), self._settings.with_columns(self._state[1])
+        self._add((count_predictions(settings, n_classes, y_pred, y_true, confidence, where, sample_weight), NO_NAMES))
 
     def report(self) -> Report:
         """A snapshot of the rows so far, which later updates do not change."""
-        return Report(self._settings, settled(self._settings, self._snapshot()))
+        settings, counts = self._snapshot()
+        return Report(settings, settled(settings, counts))
 
     def _compacted(self, counts: Counts) -> Counts:
         return settled(self._settings, counts) if len(counts.waiting) >= MAX_WAITING_BATCHES else counts
@@ -101,9 +108,12 @@ def evaluate_predictions(
     array([0.5, 1. ])
     """
     if options.get("classes") is None and options.get("n_classes") is None:
+        axis, arguments = options.get("axis", -1), {"y_pred": y_pred, "y_true": y_true, "confidence": confidence}
+        # Both are read twice, so they are converted first, which drops their names.
+        check_same_names(arguments | {"where": where, "sample_weight": sample_weight}, axis)
         y_pred, y_true = to_numpy(y_pred, "y_pred"), to_numpy(y_true, "y_true")
-        ignore_index = options.get("ignore_index")
-        classes = distinct_classes(*align(y_pred, y_true, options.get("axis", -1), None), ignore_index, where)
+        aligned = align(y_pred, y_true, axis, None)
+        classes = distinct_classes(*aligned, options.get("ignore_index"), where)
         if not len(classes):
             raise ValueError(NO_ROWS)
         are_indices = classes.dtype.kind in "iu" and classes[-1] == len(classes) - 1

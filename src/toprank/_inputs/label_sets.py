@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import SWAPPED, Y_TRUE, OptionTypeError, OptionValueError, RowError, row_index
-from toprank._inputs.labels import LabelReader, plain
+from toprank._inputs.errors import SCORES, SWAPPED, Y_TRUE, OptionTypeError, OptionValueError, RowError, row_index
+from toprank._inputs.exact import plain
+from toprank._inputs.labels import LabelReader
 from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
 from toprank._inputs.scores import Scores
 from toprank._inputs.sparse import as_csr, refuse_repeats, rows_of
 from toprank._kernel.listings import true_places
 
-_SETS = "nested lists always mean a matrix, and only sets or a sparse matrix list each row's labels"
+_SETS = "to list each row's labels, pass sets or a sparse matrix, since nested lists always mean a matrix"
 
 
 class LabelSets:
@@ -53,6 +54,11 @@ class GivenLabels:
 
     def read(self, shape: tuple[int, ...], keep: Array | None, reader: LabelReader) -> LabelSets:
         """`shape` is that of the rows, and then the number of classes."""
+        if len(shape) == 1 and self.row_shape == () and self.n_classes is not None:
+            raise OptionValueError(
+                *(SCORES, " and ", Y_TRUE, " have one axis, which could be one label's rows or one row's labels; "),
+                f"give them shape ({shape[0]}, 1) for one label, or (1, {shape[0]}) for one row",
+            )
         if self.row_shape != shape[:-1] or self.n_classes not in (None, shape[-1]):
             given = self.row_shape if self.n_classes is None else (*self.row_shape, self.n_classes)
             raise OptionValueError(

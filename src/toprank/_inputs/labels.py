@@ -21,6 +21,7 @@ from toprank._inputs.errors import (
     Wording,
     row_index,
 )
+from toprank._inputs.exact import EXACT_IN_FLOAT64, plain
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import check_integer
 
@@ -33,8 +34,12 @@ class LabelReader:
     def __init__(self, classes: Any, ignore_index: Any) -> None:
         self.classes = None if classes is None else Classes(classes)
         self.ignore_index = check_ignore_index(ignore_index)
-        if ignore_index is not None and classes is None:
+        # Text may yet find its classes in a frame's column names.
+        if ignore_index is not None and classes is None and not isinstance(self.ignore_index, str):
             check_integer("ignore_index", self.ignore_index)
+
+    def listed(self) -> list[Any] | None:
+        return None if self.classes is None else self.classes.labels.tolist()
 
     def check_width(self, n_classes: int) -> None:
         if self.classes is not None and len(self.classes) != n_classes:
@@ -48,6 +53,8 @@ class LabelReader:
         """Flat labels as contiguous int64, in which those that are no class lie outside 0 to `n_classes` - 1."""
         if self.classes is not None:
             return self.classes.columns_of(labels)
+        if isinstance(self.ignore_index, str):
+            check_integer("ignore_index", self.ignore_index)
         if labels.dtype == np.int64 and labels.flags.c_contiguous and labels.flags.aligned:
             return labels
         if np.can_cast(labels.dtype, np.int64):
@@ -121,13 +128,9 @@ def check_ignore_index(ignore_index: Any) -> Hashable:
 
 def numbers_or_nan(objects: Array) -> Array:
     numbers = (one if type(one) is int else plain(one) for one in objects.tolist())
-    return np.array([one if isinstance(one, (int, float)) and abs(one) <= 2**53 else np.nan for one in numbers], float)
-
-
-def plain(value: Any) -> Any:
-    """An array library's scalar as Python's."""
-    is_scalar = getattr(value, "ndim", None) == 0 and not isinstance(value, np.datetime64 | np.timedelta64)
-    return value.item() if is_scalar else value
+    return np.array(
+        [one if isinstance(one, (int, float)) and abs(one) <= EXACT_IN_FLOAT64 else np.nan for one in numbers], float
+    )
 
 
 def kept_rows(labels: Array, ignore_index: Hashable, where: Array | None) -> Array | None:

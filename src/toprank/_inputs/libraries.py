@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from toprank._inputs.errors import Option, OptionTypeError, OptionValueError
+from toprank._inputs.frames import frame_block, frame_needs_blocks, is_pandas_frame, is_tabular, tabular_to_numpy
 from toprank._inputs.kinds import Array as Array
 from toprank._inputs.kinds import is_a
+from toprank._inputs.lists import LISTS, list_to_numpy
 from toprank._inputs.tensors import is_tensor, tensor_block, tensor_needs_blocks, tensor_selection, tensor_to_numpy
 
 _FRAME_BLOCK_ROWS = 4096
@@ -22,17 +25,27 @@ def to_numpy(value: Any, name: str) -> Array:
     if is_tensor(value):
         return tensor_to_numpy(value, name)
     if is_sparse(value):
-        raise TypeError(f"{name} is sparse, which only evaluate_multilabel reads; pass {name}.toarray()")
+        raise sparse_error(name)
+    if is_a(value, "dask.array", "Array"):
+        return to_numpy(value.compute(), name)  # NumPy would get a masked one without its mask
     try:
-        array: Array = np.asanyarray(value)
+        if isinstance(value, LISTS):
+            array = list_to_numpy(value)
+        else:
+            array = tabular_to_numpy(value) if is_tabular(value) else np.asanyarray(value)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise ValueError(f"{name} is not a rectangular array that NumPy can read: {error}") from error
-    first = value[0] if isinstance(value, list | tuple) and value else array
-    if is_a(first, "numpy.ma", "MaskedArray"):
+        raise OptionValueError(Option(name), f" is not a rectangular array that NumPy can read: {error}") from error
+    if is_a(array, "numpy.ma", "MaskedArray"):
         raise TypeError(f"{name} is a masked array, whose mask would be lost; pass {name}.filled(...), and use where=")
-    # NumPy would turn the numbers in a list of text into text.
-    return (
-        np.array(value, object) if array.dtype.kind in "US" and isinstance(value, list | tuple) else np.asarray(array)
+    return np.asarray(array)
+
+
+def sparse_error(name: str) -> TypeError:
+    if name != "scores":
+        return OptionTypeError(Option(name), " is sparse, but must be dense here; SciPy's toarray converts it")
+    return OptionTypeError(
+        *(Option(name), " is sparse, which only ", Option("evaluate_multilabel"), " reads; with one true label in"),
+        " each row, its hit rate at k is the top-k accuracy. Or make it dense with toarray, some rows at a time",
     )
 
 
@@ -42,15 +55,14 @@ def needs_blocks(value: Any) -> bool:
         return False
     if is_tensor(value):
         return tensor_needs_blocks(value)
-    if is_a(value, "pandas", "DataFrame"):
-        corner = value.iloc[:1]
-        return not np.may_share_memory(corner.to_numpy(), corner.to_numpy())
+    if is_tabular(value):
+        return is_pandas_frame(value) and frame_needs_blocks(value)
     return hasattr(value, "chunks") and hasattr(value, "shape")
 
 
 def chunk_shape(value: Any) -> tuple[int, ...]:
     """The unit in which an array is stored, which it is wasteful to read a part of."""
-    if is_a(value, "pandas", "DataFrame"):
+    if is_pandas_frame(value):
         return _FRAME_BLOCK_ROWS, 1
     chunks = getattr(value, "chunks", None) or (1,) * len(value.shape)
     return tuple(int(np.max(sizes)) for sizes in chunks)
@@ -59,30 +71,13 @@ def chunk_shape(value: Any) -> tuple[int, ...]:
 def read_block(value: Any, index: tuple[slice, ...], name: str) -> Array:
     if is_tensor(value):
         return tensor_block(value, index, name)
-    if not is_a(value, "pandas", "DataFrame"):
-        block = value[index]
-        # Dask would hand over a masked block without its mask.
-        return to_numpy(block.compute() if is_a(block, "dask.array", "Array") else block, name)
-    frame = value.iloc[index]
-    # Every block must come in one dtype, whichever columns it holds.
-    dtypes = [getattr(dtype, "numpy_dtype", dtype) for dtype in set(value.dtypes)] or [np.dtype(float)]
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-        raise TypeError(f"{name} has columns that are not numbers; pass {name}.select_dtypes('number')")
-    # A nullable column may hold a gap, which only a float can show.
-    dtype = np.result_type(*dtypes, *(float for own in set(value.dtypes) if hasattr(own, "numpy_dtype")))
-    if dtype.kind != "f":
-        return np.asarray(frame.to_numpy(dtype))
-    if any(own.kind in "iu" and own.itemsize == 8 for own in dtypes):
-        integers = frame.select_dtypes("integer")
-        if ((integers > 2**53) | (integers < -(2**53))).any(axis=None):
-            raise ValueError(f"{name} has integers too large to be exact as floats; give its columns one NumPy dtype")
-    return np.asarray(frame.to_numpy(dtype, na_value=np.nan))
+    return frame_block(value, index, name) if is_pandas_frame(value) else to_numpy(value[index], name)
 
 
 def selection_like(source: Any, values: Array, indices: Array, axis: int) -> tuple[Any, Any]:
     """A selection from `source`, in its library and dtype and on its device."""
     if is_tensor(source):
         return tensor_selection(source, values, indices, axis)
-    if isinstance(source, np.ndarray):
-        return values if source.dtype.hasobject else values.astype(source.dtype, copy=False), indices
+    if isinstance(source, np.ndarray) and not source.dtype.hasobject:
+        return values.astype(source.dtype, copy=False), indices
     return values, indices

@@ -2,14 +2,31 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from toprank._inputs.errors import Option, OptionValueError
-from toprank._inputs.frames import axis_names
+from toprank._inputs.exact import plain
+from toprank._inputs.frames import axis_names, is_tabular
 from toprank._inputs.kinds import is_a
 
+_NAMELESS = frozenset({np.ndarray, list, type(None)})  # the usual arguments, told apart in one step
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,19})(\.0)?")
+
+
+def has_names(arguments: Mapping[str, Any]) -> bool:
+    values = arguments.values()
+    return not _NAMELESS.issuperset(map(type, values)) and any(map(is_tabular, values))
+
+
+def rows_and_classes(value: Any, axis: Any) -> tuple[Any, Any]:
+    """The names of an argument's rows and of its classes, each None where it has none."""
+    names = axis_names(value) if is_tabular(value) else ()
+    if len(names) == 2 and value.shape[1] != 1:
+        return (names[1], names[0]) if axis in (0, -2) else (names[0], names[1])
+    return names[0] if names else None, None
 
 
 def check_same_names(arguments: Mapping[str, Any], axis: Any = -1) -> None:
@@ -17,21 +34,20 @@ def check_same_names(arguments: Mapping[str, Any], axis: Any = -1) -> None:
 
     The keys are what the error calls them, and `axis` is a frame's class axis.
     """
-    classes, rows = {}, {}
-    for argument, value in arguments.items():
-        names = axis_names(value)
-        if len(names) == 2 and value.shape[1] != 1:
-            rows[argument], classes[argument] = names[::-1] if axis in (0, -2) else names
-        elif names:
-            rows[argument] = names[0]
-    for one, other in itertools.combinations(classes, 2):
-        check_class_order(Option(one), classes[one], Option(other), classes[other])
-    for one, other in itertools.combinations(rows, 2):
-        if is_reordered(rows[one], rows[other]):
-            raise OptionValueError(
-                *(Option(one), " and ", Option(other), " have the same index in different orders, but rows are paired"),
-                " by position; reorder one with .loc[other.index], or pass .to_numpy() if the positions are right",
-            )
+    if not has_names(arguments):
+        return
+    named = [(Option(argument), *rows_and_classes(value, axis)) for argument, value in arguments.items()]
+    for (one, rows, classes), (other, other_rows, other_classes) in itertools.combinations(named, 2):
+        check_class_order(one, classes, other, other_classes)
+        check_row_order(one, rows, other, other_rows)
+
+
+def check_row_order(one: str | Option, names: Any, other: str | Option, other_names: Any) -> None:
+    if is_reordered(names, other_names):
+        raise OptionValueError(
+            *(one, " and ", other, " have the same index in different orders, but rows are paired by position; "),
+            "reorder one with .loc[other.index], or pass .to_numpy() if the positions are right",
+        )
 
 
 def check_class_order(one: str | Option, names: Any, other: str | Option, other_names: Any) -> None:
@@ -57,14 +73,14 @@ def is_reordered(one: Any, other: Any) -> bool:
     """Whether two lists of the rows' names hold the same values in different orders."""
     if one is None or other is None or len(one) != len(other):
         return False
-    if is_a(one, "pandas", "Index") and is_a(other, "pandas", "Index"):
-        if one.equals(other) or one.nlevels != other.nlevels or not one.isin(other).all():
-            return False
-    first, second = as_list(one), as_list(other)
+    are_indexes = is_a(one, "pandas", "Index") and is_a(other, "pandas", "Index")
+    if are_indexes and (one.equals(other) or one.nlevels != other.nlevels or not one.isin(other).all()):
+        return False
+    first, second = list(map(comparable, as_list(one))), list(map(comparable, as_list(other)))
     return first != second and set(first) == set(second)
 
 
-def as_list(names: Any) -> Sequence[Any]:
+def as_list(names: Any) -> list[Any]:
     return list(names.tolist() if hasattr(names, "tolist") else names)
 
 
@@ -72,4 +88,7 @@ def comparable(name: Any) -> Any:
     """A header read from a file holds numbers as text, and a missing name is NaN, which does not equal itself."""
     if isinstance(name, str):
         return int(name.removesuffix(".0")) if _WHOLE_NUMBER.fullmatch(name) else str(name)
+    name = plain(name)
+    if isinstance(name, float) and name.is_integer():
+        return int(name)
     return name if (name == name) is True else None

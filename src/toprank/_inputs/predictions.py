@@ -1,6 +1,6 @@
 """Predicted classes, for callers who have no score matrix."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,7 +17,8 @@ from toprank._inputs.errors import (
     RowError,
     row_index,
 )
-from toprank._inputs.labels import LabelReader, check_ignore_index, equals, kept_rows, numbers_or_nan, plain
+from toprank._inputs.exact import plain
+from toprank._inputs.labels import LabelReader, check_ignore_index, equals, kept_rows, numbers_or_nan
 from toprank._inputs.libraries import Array, to_numpy
 from toprank._inputs.options import check_integer
 from toprank._inputs.rows import read_where
@@ -122,7 +123,12 @@ def distinct_classes(predicted: Array, labels: Array, ignore_index: Any, where: 
             Y_PRED,
             f" {kind_of(found[1])}; pass the same kind of label in both",
         )
-    return np.unique(np.concatenate([values for values in found if values.size] or found[:1]))
+    filled = [values for values in found if values.size] or found[:1]
+    joined = np.concatenate(filled)
+    if joined.dtype == np.float64 and any(values.dtype.kind in "iu" for values in filled):
+        # uint64 beside int64, or integers beside whole floats.
+        joined = to_numpy([int(value) for values in filled for value in values.tolist()], "classes")
+    return sorted_distinct(joined, "stable")  # which merges the two sorted runs
 
 
 def kind_of(classes: Array) -> str:
@@ -139,7 +145,15 @@ def distinct(values: Array) -> Array:
             seen = np.zeros(highest + 2, bool)  # EMPTY lands in the last place
             seen[values] = True
             return np.concatenate([np.full(int(seen[-1]), EMPTY), np.flatnonzero(seen[:-1])])
-    return np.unique(values)
+    return sorted_distinct(values)
+
+
+def sorted_distinct(values: Array, kind: Literal["stable"] | None = None) -> Array:
+    """As `np.unique`, which from NumPy 2.3 hashes integers, many times more slowly than it sorts them."""
+    if values.dtype.kind not in "iu" or not values.size:
+        return np.unique(values)
+    ordered = np.sort(values, kind=kind)
+    return np.asarray(ordered[np.append(True, ordered[1:] != ordered[:-1])])
 
 
 def checked_classes(values: Array, name: str, rows: Array, keep: Array | None, row_shape: tuple[int, ...]) -> Array:

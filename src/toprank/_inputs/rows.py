@@ -39,6 +39,8 @@ def read_numbers(
 ) -> Array:
     """Flat float64 numbers, which lie from `low` to `high` in the kept rows."""
     numbers = numbers_in(one_per_row(values, name, row_shape), name)
+    if numbers.dtype.hasobject and all(isinstance(number, int | float) for number in numbers):
+        numbers = numbers.astype(np.float64)  # large integers among floats, which here may be rounded
     if not np.can_cast(numbers.dtype, np.float64, "same_kind"):
         raise OptionTypeError(Option(name), f" must hold real numbers, not {numbers.dtype}")
     numbers = np.require(numbers, np.float64, ["C", "A"])

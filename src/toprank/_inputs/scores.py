@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from toprank._inputs.errors import SWAPPED, Option, OptionTypeError, OptionValueError, RowError, Wording, row_index
+from toprank._inputs.exact import is_large_integer
 from toprank._inputs.libraries import Array, chunk_shape, needs_blocks, read_block, to_numpy
 from toprank._inputs.options import Integer, check_integer
 
@@ -36,6 +37,12 @@ class Scores:
         in_memory = not needs_blocks(source)
         if in_memory:
             source = sample = numbers_in(to_numpy(source, name), name)
+            if source.dtype.hasobject and any(map(is_large_integer, source.flat)):
+                raise OptionValueError(
+                    Option(name),
+                    " has integers too large to be exact as floats, and no integer dtype holds all its "
+                    "values; fill any gaps and give it one dtype",
+                )
         elif any(math.isnan(length) for length in source.shape):
             raise ValueError(f"{name} has chunks of unknown size; call {name}.compute_chunk_sizes() first")
         else:
@@ -135,7 +142,7 @@ def readable_dtype(dtype: np.dtype[Any], name: str) -> np.dtype[Any]:
     if np.can_cast(dtype, np.float32):
         return np.dtype(np.float32)
     cures: dict[str, Wording] = {
-        "c": ("complex numbers have no order, so pass their real parts or their absolute values",),
+        "c": (f"complex numbers have no order, so pass their real parts ({name}.real) or their absolute values",),
         "f": ("convert it to float64, if rounding is acceptable",),
         "V": ("if np.save stored bfloat16 that way, view it as ml_dtypes.bfloat16",),
     }

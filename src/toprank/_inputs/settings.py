@@ -1,16 +1,17 @@
 """An evaluator's options, checked once."""
 
-import functools
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from toprank._inputs.classes import ordered_list
+from toprank._inputs.classes import names_in_order
+from toprank._inputs.columns import ColumnNames
 from toprank._inputs.errors import CLASS_NAMES, CLASSES, N_CLASSES, Y_PRED, Option, OptionValueError
-from toprank._inputs.labels import LabelReader, plain
+from toprank._inputs.exact import plain
+from toprank._inputs.labels import LabelReader
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import (
     Integer,
@@ -50,12 +51,16 @@ class Settings:
         """The score above which a class is predicted, if one was stated or follows from `score_type`."""
         return DEFAULT_THRESHOLDS.get(self.score_type or "") if self.threshold is None else self.threshold
 
-    @functools.cached_property
+    @property
     def ignored_column(self) -> int:
         """The column of `ignore_index`, which may be out of range."""
         if self.reader.ignore_index is None:
             return -1
         return int(self.reader.columns(np.array([self.reader.ignore_index], object), MAX_CLASSES, "ignore_index")[0])
+
+    def with_columns(self, columns: ColumnNames) -> "Settings":
+        """These settings, with the classes that a frame's column names gave, if they gave any."""
+        return self if columns.reader is None else replace(self, reader=columns.reader)
 
     def label_of(self, column: Integer) -> Any:
         return int(column) if self.reader.classes is None else plain(self.reader.classes.labels[column])
@@ -112,7 +117,8 @@ class Settings:
 
 def read_alike(name: str, mine: Any, theirs: Any) -> bool:
     """A missing name is NaN, which does not equal itself."""
-    return name == "class_names" and np.array_equal(np.asarray(mine, str), np.asarray(theirs, str))
+    both_have_names = name == "class_names" and mine is not None and theirs is not None
+    return both_have_names and list(map(str, mine)) == list(map(str, theirs))
 
 
 def read_settings(
@@ -141,7 +147,7 @@ def read_settings(
         score_type=None if score_type is None else check_choice("score_type", score_type, tuple(DEFAULT_THRESHOLDS)),
         threshold=None if threshold is None else check_threshold(threshold),
         n_classes=None if n_classes is None else check_integer("n_classes", n_classes, 1, MAX_CLASSES),
-        class_names=None if class_names is None else ordered_list(class_names, "class_names"),
+        class_names=None if class_names is None else names_in_order(class_names, reader.listed()),
         n_bins=check_integer("n_bins", n_bins, 1, MAX_BINS),
         confusion=bool(confusion),
         axis=check_integer("axis", axis),

@@ -50,17 +50,21 @@ class MultilabelEvaluator(Accumulator[MultilabelCounts]):
 
     def update(self, scores: Any, y_true: Any, *, where: Any = None, sample_weight: Any = None) -> None:
         """Adds a batch of scores, dense or sparse. A label whose score is not stored was not retrieved."""
-        self._add(count_scores(self._settings, scores, y_true, where, sample_weight, with_precision=False)[0])
+        arguments = {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+        settings, columns = self._read_names(arguments)
+        self._add((count_scores(settings, scores, y_true, where, sample_weight, with_precision=False)[0], columns))
 
     def update_predictions(self, *, y_pred: Any, y_true: Any, where: Any = None, sample_weight: Any = None) -> None:
         """Adds a batch of predicted classes, best first, with -1 for an empty place."""
-        given = GivenLabels(y_true, self._settings.axis)
+        arguments = {"y_pred": y_pred, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+        settings, columns = self._read_names(arguments)
+        given = GivenLabels(y_true, settings.axis)
         n_classes = given.n_classes or self._known_n_classes()
-        self._add(count_predictions(self._settings, n_classes, y_pred, given, where, sample_weight))
+        self._add((count_predictions(settings, n_classes, y_pred, given, where, sample_weight), columns))
 
     def report(self) -> MultilabelReport:
         """A snapshot of the rows so far, which later updates do not change."""
-        return MultilabelReport(self._settings, self._snapshot(), None)
+        return MultilabelReport(*self._snapshot(), None)
 
 
 def evaluate_multilabel(
@@ -71,7 +75,8 @@ def evaluate_multilabel(
     >>> evaluate_multilabel([[0.9, 0.1], [0.7, 0.8], [0.4, 0.3]], [{0}, {1}, {0}]).average_precision.round(3)
     array([0.833, 1.   ])
     """
-    settings = MultilabelEvaluator(k, **options)._settings
+    arguments = {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+    settings, _ = MultilabelEvaluator(k, **options)._read_names(arguments)
     return MultilabelReport(
         settings, *count_scores(settings, scores, y_true, where, sample_weight, with_precision=True)
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import RowError
+from toprank._inputs.errors import SCORES, OptionTypeError, RowError
 from toprank._inputs.label_sets import LabelSets
 from toprank._inputs.libraries import Array
 from toprank._inputs.predictions import EMPTY
@@ -23,6 +23,12 @@ BAND_SCORES = 1 << 20
 
 class SparseScores:
     def __init__(self, scores: Any, settings: Settings) -> None:
+        if scores.format == "bsr":
+            raise OptionTypeError(
+                SCORES,
+                " is in BSR format, where the zeros that pad a block would count as retrieved; "
+                "convert it to CSR, and drop them with SciPy's eliminate_zeros",
+            )
         self.matrix, self.settings = as_csr(scores, settings.axis, "scores"), settings
         self.shape = self.matrix.shape[-scores.ndim :]
         self.dtype = readable_dtype(self.matrix.dtype, "scores")
