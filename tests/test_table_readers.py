@@ -121,6 +121,10 @@ def test_it_reads_what_pythons_csv_module_writes(seed):
         ("# a b / 0.5 0.5 / 0.1 0.9", ["a", "b"], 2),
         ("   cat    dog /  0.900  0.100 /  0.200  0.800", ["cat", "dog"], 2),
         ("label / cat / dog", ["label"], 2),
+        ("Run 3 / sep=, / label / cat / dog", ["label"], 2),
+        ("label, / cat, / dog,", ["label"], 2),
+        ("cat, / dog,cat / fox,fox", ["1", "2"], 3),
+        ("cat,dog / -,- / .5,.5", ["cat", "dog"], 2),
         ("a.jpg,cat / b.jpg,dog", ["1", "2"], 2),
         ("id,en / en,en / id,id", ["1", "2"], 3),
         ("NA / 1 / 2", ["1"], 3),
@@ -137,6 +141,8 @@ def test_headers(text, names, n_rows):
 def test_known_names_mark_the_header_unless_they_are_labels():
     assert opened("Run,3 / t,P / cat,dog", known_names=("p",)).names == ["t", "P"]
     assert opened('"x" / "1" "cat" / "2" "dog"', "t.txt", known_names=("x",)).names == ["", "x"]
+    assert opened("t p / 1 cat dog / 2 dog dog", "t.txt", known_names=("t",)).names == ["", "t", "p"]
+    assert opened("score,target / .9,target / .1,other", known_names=("target",)).names == ["score", "target"]
     assert not opened("cat / dog / fox", known_names=("cat", "dog", "fox")).has_header
 
 
@@ -251,6 +257,7 @@ def test_lists_in_a_cell():
     assert [column.to_pylist() for column in table.read(range(4))] == table.head
     assert_array_equal(numbers(table, 0), [scores[0], [NAN] * 40])
     assert_array_equal(numbers(table, 1), scores)
+    assert_array_equal(numbers(opened("\n".join(map(str, scores.tolist())), "t.txt")), scores)
 
 
 def test_a_wide_table():

@@ -9,6 +9,7 @@ from toprank.cli.messages import InputError
 from toprank.cli.readers.base import MISSING, Dialect
 from toprank.cli.readers.cells import NUMBER
 
+_MAX_TITLES = 4
 _INTEGER = re.compile(r"[-+]?[0-9]+")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _LABEL_NAME = re.compile(r"(true[ _]?)?(labels?|targets?|class(es)?|names?)([ _]names?)?|y|y_true|truth")
@@ -56,19 +57,22 @@ def find_header(path: Path, rows: list[list[str]], dialect: Dialect) -> tuple[li
             f"{path}: the line above its data has {width - 1} cells, but the data have {width}; "
             "if that line is a title, pass --no-header"
         )
-    # With no header below it, a line that holds a number is more likely data that lacks some cells.
-    return None, next((place for place in range(start) if any(map(is_number, rows[place]))), start)
+    # With no header below it, a line that holds a number, or one of two cells, is more likely data with a gap.
+    is_data = (any(map(is_number, row)) or len(row) == width <= 2 for row in rows[:start])
+    return None, next((place for place, found in enumerate(is_data) if found), start)
 
 
 def count_titles(rows: list[list[str]], width: int, dialect: Dialect) -> int:
+    if width == 1 and ["label"] in rows[:_MAX_TITLES]:
+        return rows.index(["label"])
     for start, row in enumerate(rows[:-1]):
-        below = rows[start + 1 :]
-        is_short = len(row) != width or (width > 1 and not any(row[1:]))
+        following, *data = rows[start + 1 :]
+        is_short = len(row) != width or (any(rows[-1][1:]) and not any(row[1:]))
         # One that is as wide as the table shows by the header below it.
-        is_above_names = len(below) > 1 and len(below[0]) == width and not any(map(is_value, below[0]))
-        is_above_names = is_above_names and all(is_value(cell) for row in below[1:] for cell in row)
-        is_above_header = not holds_known_name(rows[start:], dialect) and (
-            holds_known_name(below, dialect) or is_above_names
+        are_names = len(set(following)) == width > 1 and not any(map(is_value, following))
+        is_above_header = not holds_known_name([row], dialect) and (
+            holds_known_name([following, *data], dialect)
+            or (are_names and data and all(is_value(cell) for cells in data for cell in cells))
         )
         if is_fraction(row[0]) or not (is_short or (is_above_header and not any(map(is_fraction, row)))):
             return start
@@ -146,7 +150,8 @@ def check_two_columns(path: Path, rows: list[list[str]]) -> None:
 
 def find_decimal(path: Path, rows: list[list[str]], delimiter: str) -> str:
     with_comma = [cell for row in rows for cell in row if "," in cell and is_number(cell)]
-    if len(with_comma) < sum("." in cell and is_number(cell) for row in rows for cell in row) / 2:
+    n_with_point = sum("." in cell and is_number(cell) for row in rows for cell in row)
+    if n_with_point >= max(1, len(with_comma)):
         return "."
     if with_comma and all(map(_GROUPED.fullmatch, with_comma)):
         raise InputError(

@@ -5,10 +5,12 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from toprank.cli.readers.base import Dialect
-from toprank.cli.readers.layout import is_value, names_columns, usual_width
+from toprank.cli.readers.layout import holds_known_name, is_value, names_columns, usual_width
+from toprank.cli.readers.lists import are_lists
 from toprank.cli.readers.syntax import ONE_COLUMN, Syntax, lines_of, open_text, read_piece
 
 _SAMPLE_LINES, _MIN_SAMPLE_LINES, _SAMPLE_CHARS = 200, 5, 1 << 18
@@ -24,6 +26,8 @@ def sniff(path: Path, dialect: Dialect) -> Syntax:
 
     if dialect.delimiter or suffix == ".tsv":
         syntax = neatest(sample, dialect.delimiter or "\t")
+    elif are_lists(pa.array(map(str.strip, lines[-1:]), pa.string())):
+        syntax = Syntax(ONE_COLUMN)
     else:
         # Of two that are as neat, the earlier is the less likely to be part of a cell.
         candidates = [neatest(sample, delimiter) for delimiter in "\t;|, " if delimiter in sample]
@@ -62,7 +66,8 @@ def is_table(sample: str, syntax: Syntax, suffix: str, dialect: Dialect) -> bool
     n_numeric = sum(all(map(is_value, column)) for column in zip(*table[2:] or table[-1:], strict=True))
     has_numbers = n_numeric > (width / 2 if syntax.delimiter == " " else 0)
     has_quotes = sample.count(syntax.quote) >= 2 * len(table) and not untidiness(sample, syntax)[1]
-    return has_numbers or has_quotes or (2 * len(table) > len(rows) and names_columns(table, dialect))
+    has_names = names_columns(table, dialect) or holds_known_name(rows[:2].to_lists(), dialect)  # R's are one short
+    return has_numbers or has_quotes or (has_names and 2 * len(table) > len(rows))
 
 
 def has_lone_quote(path: Path, dialect: Dialect, syntax: Syntax) -> bool:

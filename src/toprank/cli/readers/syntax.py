@@ -127,7 +127,8 @@ class Syntax:
                 rows = self.parse(text, first_line)
                 if line := int(rows.lines[-1]) if is_open else self.stray_quote(text, rows):
                     problem = "a quote is not closed within it, so the rows below would become one cell"
-                    raise InputError(f"{path}, line {line}: {problem}; close the quote, or remove it")
+                    cure = "close or remove the quote, or save the table as Parquet"
+                    raise InputError(f"{path}, line {line}: {problem}; {cure}")
                 yield rows
                 first_line += text.count("\n")
 
