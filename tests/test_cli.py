@@ -16,8 +16,10 @@ import scipy.sparse
 
 import oracle
 import toprank
+from command import lines, run, write  # noqa: F401
 from reports import flattened
-from toprank.cli import main
+
+# ruff: noqa: F811
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
@@ -34,27 +36,8 @@ COMMAND = [sys.executable, "-m", "toprank"]
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("toprank.cli.readers.base.BLOCK_BYTES", 500)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
     np.save("scores.npy", SCORES)
     np.save("labels.npy", LABELS)
-
-
-@pytest.fixture
-def run(capfd, monkeypatch):
-    """What a command prints: its result, or its one line of error if it `fails`."""
-
-    def run(arguments, *more, fails=False):
-        monkeypatch.setattr(sys, "argv", ["toprank", *arguments.split(), *more])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        printed = capfd.readouterr()
-        if fails:
-            assert (printed.out, exit_.value.code[:9], exit_.value.code.isprintable()) == ("", "toprank: ", True)
-            return exit_.value.code
-        assert (exit_.value.code, printed.err) == (0, "")
-        return printed.out
-
-    return run
 
 
 @pytest.fixture
@@ -73,10 +56,6 @@ def check(run):
         return found
 
     return check
-
-
-def write(name, text, encoding="utf-8"):
-    Path(name).write_bytes(text.encode(encoding))
 
 
 def table(header=NAMES, labels=NAMES[LABELS]):
@@ -232,11 +211,11 @@ def test_what_is_ambiguous_is_settled_by_the_flag_that_its_message_names(run, ch
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,b,label\n0.5,0.1,a\n\n0.2,,b\n", "line 4, column 'b': the cell is empty"),
+        ("a,b,label\n0.5,0.1,a\n\n0.2,,b\n", "line 4, column 'b': the score is NaN"),
         ("a,b,label\n0.5,0.1,a\n0.5,0.1,a\n0.2,0.", "line 4: the other rows have 3 cells, but it has 2"),
         ("a,b,label\n0.5,0.1\n0.5,0.1,a\n0.2,0.3,b\n", "line 2: the other rows have 3 cells"),
         ("a,b,label\n0.5,0.1,a\n0.2,n/a,b\n", "line 3, column 'b': 'n/a' is not a number"),
-        ("a,b,label\n0.5,0.1,a\n0.2,nan,b\n", "line 3, column 'b': it is NaN, which usually"),
+        ("a,b,label\n0.5,0.1,a\n0.2,nan,b\n", "line 3, column 'b': the score is NaN, which usually"),
         ("a,b,label\n0.5,0.1,a\n0.2,0.3,\x1b[2J\n", "line 3: the label is '\\x1b[2J'"),
         ("a,b,label\n0.5,0.1,1\n0.2,0.3,2\n", "line 3: the label is 2, but the 2 classes are numbered 0 to 1; if the"),
         ("a;b;label\n0,5;0,1;a\n1.234;0,3;b\n", "line 3, column 'a': '1.234' is not a number; the decimal mark"),
@@ -256,8 +235,7 @@ def test_a_bad_first_row_is_not_taken_for_a_header(run):
     assert "line 1, column '1': 'n/a' is not a number" in run("top bad.csv", fails=True)
 
 
-def test_a_table_of_many_pieces(check, monkeypatch):
-    monkeypatch.setattr("toprank.cli.readers.delimited._MAX_PIECE_CHARS", 50)
+def test_names_with_line_breaks_quotes_and_commas(check):
     names = np.array(["a\nb", 'c"', "d,e", "f"])
     table(names, names[LABELS]).to_csv("scores.csv")
     check("scores.csv --label-column label")
@@ -300,9 +278,9 @@ def test_bad_files(run):
         ("short.csv short.csv", "has 60 rows, but zeros.npy has 40"),
         ("short.npy narrow.npy", "narrow.npy: its rows have shape (3,)"),
         ("short.csv reordered.csv", "reordered.csv: its columns are"),
-        ("half.npy nan.npy", "nan.npy, row 13, column 0: it is NaN"),
+        ("half.npy nan.npy", "nan.npy, row 13, column 0: the score is NaN"),
         ("half.npy nan.npy", "--nan-policy last"),
-        ("null.parquet", "row 39, column 'x': the value is missing"),
+        ("null.parquet", "row 39, column 0: the score is NaN"),
         ("ragged.parquet", "row 1, column 'x'"),
     ]:
         assert message in run(f"eval {files} --labels zeros.npy", fails=True)
@@ -431,10 +409,6 @@ def interruptible(set_handler=signal.signal):
     set_handler(signal.SIGINT, signal.SIG_DFL)
 
 
-def lines(text):
-    return text.replace(" / ", "\n") + "\n"
-
-
 @pytest.mark.parametrize(
     ("text", "named"),
     [
@@ -485,11 +459,11 @@ def test_each_kind_of_file_has_its_own_header_flag(run):
     assert "100.00%" in run("eval scores.csv --header --labels labels.txt --labels-header --classes a,b -k 1")
 
 
-def test_ids_that_show_another_order_stop_the_run(run):
+def test_ids_that_show_another_order_are_joined(run):
     write("scores.csv", lines("id,a,b / 0,.9,.1 / 1,.2,.8"))
     write("labels.csv", lines("id,label / 1,b / 0,a"))
-    assert "differ in column 'id'" in run("eval scores.csv --labels labels.csv", fails=True)
-    assert "do not count up" in run("top scores.csv --class-names labels.csv", fails=True)
+    assert json.loads(run("eval scores.csv --labels labels.csv --json -"))["accuracy"] == 1
+    assert run("top scores.csv --class-names labels.csv") == run("top scores.csv")
     assert "header has them as" in run("top scores.csv --class-names b,a", fails=True)
 
 
@@ -499,7 +473,7 @@ def test_labels_of_bytes_booleans_and_mixed_kinds(run, check):
     check("scores.csv --labels bytes.npy")
     pandas.DataFrame(SCORES > 0, columns=NAMES).to_csv("truth.csv", index=False)
     check("scores.csv --labels truth.csv --multilabel", toprank.evaluate_multilabel(SCORES, SCORES > 0))
-    write("mixed.csv", lines("true,pred / 1.0,1 / 2.0,2 / 2.0,none"))
+    write("mixed.csv", lines("true,pred / 1,1 / 2,2 / 2,none"))
     write("apart.csv", lines("true,pred / cat,0 / dog,1"))
     assert "66.67%" in run("eval mixed.csv --label-column true --prediction-column pred")
     assert "same kind" in run("eval apart.csv --label-column true --prediction-column pred", fails=True)

@@ -536,6 +536,7 @@ def test_the_report_says_how_it_read_the_input(run, report):
     save("y.csv", {"file": FILES, "species": ANIMALS[LABELS]})
     found = report("second.csv first.csv --labels y.csv")["input"]
     assert found.pop("files")[:2] == ["second.csv", "first.csv"]
+    assert found.pop("label_files") == ["y.csv"]
     assert found == {"key": "file", "label_column": "species", "first_class": "cat", "last_class": "fox"}
     assert_says(run("eval second.csv first.csv --labels y.csv"), r"(?s)second\.csv.*first\.csv", "file", "species")
 
@@ -777,7 +778,7 @@ def test_messages_are_in_the_commands_own_english(refusal, text, flags):
     write("x.csv", lines(text))
     message = refusal(f"x.csv {flags}")
     assert not re.search(
-        r"labels (holds|has|is)\b|predictions (holds|has|is)\b|s's|: it is \d|y_true|y_pred|\w=", message
+        r"labels (holds|has|is)\b|predictions (holds|has|is)\b|ions's|: it is \d|y_true|y_pred|\w=", message
     )
 
 

@@ -76,6 +76,8 @@ class LabelReader:
 
     def why_unknown(self, label: Any, n_classes: int) -> Wording:
         label = plain(label)
+        if label is None:
+            return ("is missing",)
         if self.classes is not None:
             is_index = isinstance(label, int) and isinstance(plain(self.classes.labels[0]), str)
             cure = ("; if labels are column indices, give the names as ", CLASS_NAMES) if is_index else ()

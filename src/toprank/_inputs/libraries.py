@@ -45,7 +45,7 @@ def sparse_error(name: str) -> TypeError:
         return OptionTypeError(Option(name), " is sparse, but must be dense here; SciPy's toarray converts it")
     return OptionTypeError(
         *(Option(name), " is sparse, which only ", Option("evaluate_multilabel"), " reads; with one true label in"),
-        " each row, its hit rate at k is the top-k accuracy. Or make it dense with toarray, some rows at a time",
+        " each row, its hit rate at k is the top-k accuracy. Or make it dense, some rows at a time",
     )
 
 

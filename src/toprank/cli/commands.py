@@ -52,6 +52,8 @@ labels = together(
     by_row("--labels", "label", "true labels"),
     click.option("--labels-header/--no-labels-header", default=None, help="--header, for files of labels or weights."),
     by_row("--where", "where", "true or false, for the rows to judge"),
+    click.option("--id-column", metavar="NAME[=OTHER]", help="The key that joins tables.  [default: found]"),
+    click.option("--by-position", is_flag=True, help="Pair the tables' rows in their order, whatever their keys."),
     click.option("--ignore-index", metavar="LABEL", help="Drop the rows that have this label."),
     click.option("--score-type", type=click.Choice(["logits", "probabilities"]), help="Turns on calibration."),
     click.option("--threshold", type=float, help="For binary and multi-label scores."),
@@ -63,6 +65,7 @@ scores = together(
     click.option("--axis", type=int, help="The class axis.  [default: -1]"),
     click.option("--nan-policy", type=click.Choice(["raise", "last"]), help="[default: raise]"),
     click.option("--n-threads", type=int, help="[default: every core]"),
+    click.option("--score-columns", metavar="'prob_*'", multiple=True, help="The classes' columns; * is any text."),
     click.option("--drop-column", metavar="NAME", multiple=True, help="A table's column that holds no class."),
     click.option("--keep-columns", is_flag=True, help="Take even a column that looks like an index for a class."),
     click.option("--header/--no-header", default=None, help="Whether FILES start with names.  [default: detected]"),
@@ -77,7 +80,7 @@ scores = together(
 def commands() -> None:
     """Evaluates a classifier's saved outputs, of any size.
 
-    It reads .npy, .npz, .safetensors, .pt, .parquet, .csv, .tsv and .txt files.
+    It reads .npy, .npz, .safetensors, .pt, .h5, .parquet, .jsonl, .csv, .tsv and .txt files.
 
     \b
     Examples:

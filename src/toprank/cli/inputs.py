@@ -1,102 +1,153 @@
-"""Finds the arrays that a command's flags name."""
+"""Turns what the files hold into the library's arguments, and its errors into ones about the files."""
 
-import dataclasses
-import itertools
+import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from toprank.cli.messages import InputError
-from toprank.cli.naming import Naming, is_text, typed
-from toprank.cli.readers import open_file
-from toprank.cli.readers.base import File, Reading, Sliced
-from toprank.cli.shards import Cursor, Shards, check_rows, in_numpy
+import toprank
+from toprank.cli import labels
+from toprank.cli.class_lists import check_against_header, read_class_list
+from toprank.cli.files import Files
+from toprank.cli.messages import InputError, spell
+from toprank.cli.readers.base import MISSING
+from toprank.cli.scores import Scores, check_same_names
+from toprank.cli.shards import check_lengths, is_sparse
+from toprank.cli.tables.score_columns import Known
 
-# For each of the library's arguments: the flag that names its files, and the one that names its column or key.
-ROLES = {
-    "y_true": ("labels", "label_column"),
-    "sample_weight": ("sample_weight", "sample_weight_column"),
-    "where": ("where", "where_column"),
-    "confidence": (None, "confidence_column"),
-}
+_NOUNS = {"y_true": "label", "y_pred": "prediction", "sample_weight": "weight", "confidence": "confidence"}
 
 
 class Inputs:
-    def __init__(self, paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
-        named = [flags.get(column) for _, column in ROLES.values()] + [*flags.get("prediction_column", ())]
-        stated = {field.name: flags[field.name] for field in dataclasses.fields(Reading) if field.name in flags}
-        self.flags, self.how = flags, Reading(named=tuple(filter(None, named)), **stated)
-        self.side_how = dataclasses.replace(self.how, header=flags.get("labels_header"))
-        self.files = [open_file(path, self.how) for path in paths]
-        self.paths = [*paths, *(Path(flags[name]) for name in ("classes", "class_names") if flags.get(name))]
+    """`scores` has each model's. `rows` and `options` are keyword arguments, once `read_rows` has filled them in."""
 
-    def scores(self, files: list[File] | None = None) -> Shards:
-        return Shards([file.matrix(self.flags["key"], "--key") for file in files or self.files])
+    def __init__(self, files: Files) -> None:
+        self.files, self.flags = files, files.flags
+        self.classes = read_class_list(self.flags["classes"], files.dialect)
+        self.names = read_class_list(self.flags["class_names"], files.dialect)
+        self.scores: list[Scores] = []
+        self.rows: dict[str, Any] = {}
+        self.options: dict[str, Any] = {}
 
-    def per_row(self, own_files: list[File] | None = None) -> dict[str, Shards]:
-        """The labels, and whichever other arguments with a value for each row were given."""
-        found = {}
-        for argument, (files_flag, column_flag) in ROLES.items():
-            paths, key, flag = (
-                self.flags.get(files_flag or "", ()),
-                self.flags.get(column_flag),
-                f"--{column_flag.replace('_', '-')}",
-            )
-            if not paths and key is None:
-                continue
-            self.paths += paths
-            files = [open_file(path, self.side_how) for path in paths] or own_files or self.files
-            is_matrix = argument == "y_true" and self.flags.get("multilabel")
-            found[argument] = Shards(
-                [file.matrix(key, flag, False) if is_matrix else file.column(key, flag) for file in files]
-            )
-            if not is_matrix and any(hasattr(source.sliceable, "nnz") for source in found[argument].sources):
-                raise InputError(
-                    f"{found[argument].name}: it is sparse, which is for scores and labels with --multilabel"
-                )
-        if "y_true" not in found:
+    def find_scores(self, label_parts: list[Any], truth: Scores | None = None) -> None:
+        """Finds each model's scores, and takes from their header what the flags do not say of the classes."""
+        flags, models = self.flags, [] if self.flags.get("prediction_column") else self.files.models
+        named = [] if truth is None else truth.named
+        has_header = any(table.has_header for model in models for table in model.tables)
+        seen = labels.distinct_labels(label_parts) if has_header else set()
+        seen.update(self.classes or (), self.names or (), *(part.names or () for _, part in named))
+        known = Known(seen, self.classes, flags["key"], flags["score_columns"], flags["keep_columns"])
+        self.scores = [Scores(model, known) for model in models]
+        named = [pair for scores in self.scores for pair in scores.named] + named
+        check_same_names(named)
+        for _, header in named[:1]:
+            check_against_header("--classes", self.classes, header.names)
+            check_against_header("--class-names", self.names, header.names)
+            self.classes = self.classes or header.classes
+            self.names = self.names or self.classes or header.names
+        self.names = self.names or self.classes
+
+    def read_rows(self) -> None:
+        """Reads every argument that has a value for each row, and finds the scores."""
+        if "y_true" not in self.files.holders:
             raise InputError("the labels are missing: pass --labels FILE, or --label-column or --label-key NAME")
-        return found
+        first = self.files.models[0]
+        places = [first.values(name, "--prediction-column") for name in self.flags.get("prediction_column", ())]
+        places = self.read_label_sets(places) if self.flags.get("multilabel") else self.read_labels(places)
+        if places:
+            predicted = [np.asarray(first.joined(parts)) for parts in places]
+            self.rows["y_pred"] = predicted[0] if len(predicted) == 1 else np.stack(predicted, axis=-1)
+        self.rows |= {argument: self.read_numbers(argument) for argument in self.files.holders if argument != "y_true"}
+        self.check_lengths()
+        self.state_classes()
 
-    def naming(self, header: list[str] | None, labels: Shards | None) -> Naming:
-        first = None if labels is None or not header else next(labels.blocks(), None)
-        return Naming(self.flags, header, first, dataclasses.replace(self.how, header=None))
+    def read_label_sets(self, places: list[list[Any]]) -> list[list[Any]]:
+        known = Known(set(), self.classes, self.flags["label_column"], keep_columns=self.flags["keep_columns"])
+        truth = Scores(self.files.holders["y_true"], known, is_truth=True)
+        self.find_scores([], truth)
+        self.rows["y_true"] = truth.whole()
+        return labels.typed(places, self.classes)
 
+    def read_labels(self, places: list[list[Any]]) -> list[list[Any]]:
+        """Returns the columns of predictions, in the labels' type."""
+        files, holder, parts = self.files, self.files.holders["y_true"], self.files.values("y_true")
+        if any(map(is_sparse, parts)):
+            raise InputError(f"{holder.name}: it is sparse, which is for scores and labels with --multilabel")
+        self.find_scores(parts)
+        rivals = files.models[1:] if holder is files.models[0] else []
+        parts, *others = labels.typed(
+            [parts, *(files.values("y_true", rival) for rival in rivals), *places], self.classes
+        )
+        self.rows["y_true"] = holder.joined(parts)
+        for rival, own in zip(rivals, others, strict=False):
+            if not np.array_equal(rival.joined(own), self.rows["y_true"]):
+                raise InputError(f"{rival.name}: its labels differ from those of {holder.name}; the rows must agree")
+        return others[len(rivals) :]
 
-def as_argument(argument: str, values: Any, naming: Naming) -> Any:
-    if argument in ("y_true", "y_pred"):
-        is_flat = isinstance(values, Sliced) and len(values.shape) == 1
-        return naming.labels(np.asarray(values) if is_flat else values)
-    values = typed(in_numpy(values), lenient=True)
-    if argument == "where":
-        return values != 0 if np.isin(values, (0, 1)).all() else values
-    if is_text(values):  # as NaN, what is no number is refused by its row, and only if that is judged
-        return np.array([np.nan if isinstance(value, str) else value for value in values.flat], float)
-    return values
+    def read_numbers(self, argument: str) -> Any:
+        holder = self.files.holders[argument]
+        values = np.asarray(holder.joined(self.files.values(argument, as_numbers=True)))
+        if argument != "where":
+            return values
+        if (wrong := ~np.isin(values, (0, 1))).any():
+            place = holder.place_of(tuple(np.argwhere(wrong)[0].tolist()))
+            raise InputError(f"{place}: --where needs true or false, or 1 or 0, not {values[wrong][0]}")
+        return values != 0
 
+    def state_classes(self) -> None:
+        """Gives the classes and the ignored label the type that the labels have."""
+        rows, is_multilabel, ignored = self.rows, self.flags.get("multilabel"), self.flags["ignore_index"]
+        are_text = labels.is_text(rows.get("y_pred", rows["y_true"]) if is_multilabel else rows["y_true"])
+        classes = labels.as_text_or_numbers(self.classes or [], are_text)
+        # Names in a header are no use for looking up column numbers.
+        if classes and (self.flags["classes"] or are_text or not all(isinstance(one, str) for one in classes)):
+            self.options["classes"] = classes
+        self.options["class_names"] = self.names
+        if ignored in MISSING and ignored not in classes:
+            rows["where"] = ~labels.is_missing(rows["y_true"]) & rows.get("where", True)
+        elif ignored is not None:
+            [self.options["ignore_index"]] = labels.as_text_or_numbers([ignored], are_text)
+        if "y_pred" in rows:
+            rows["y_pred"] = labels.with_empty_places(rows["y_pred"], classes or rows["y_true"])
+            if not (is_multilabel or classes or self.flags["n_classes"]):
+                labels.check_some_shared(rows["y_true"], rows["y_pred"], self.files.name)
 
-def whole_arguments(main: Shards | None, others: dict[str, Shards], naming: Naming) -> dict[str, Any]:
-    arrays = {argument: as_argument(argument, shards.whole(), naming) for argument, shards in others.items()}
-    if main is not None:
-        for shards in others.values():
-            check_rows(main, shards)
-    return arrays
+    def check_lengths(self) -> None:
+        if not any(scores.has_classes_first(self.flags["axis"]) for scores in self.scores):
+            for shards in self.files.groups[1:]:
+                check_lengths(self.files.groups[0], shards)
 
+    def check_all_read(self) -> None:
+        """What only all the rows of the scores can show."""
+        self.check_lengths()
+        for audit in filter(None, (scores.audit for scores in self.scores)):
+            if "y_true" not in self.rows:
+                audit.check(None)
+            elif not self.flags.get("multilabel"):
+                classes = self.options.get("classes") or range(len(audit.columns))
+                audit.check(labels.shares_by_column(self.rows["y_true"], classes))
 
-def in_step(main: Shards, others: dict[str, Shards], naming: Naming) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Each block of `main`, with the same rows of the others."""
-    cursors = {argument: Cursor(shards.blocks()) for argument, shards in others.items()}
-    blocks = main.blocks()
-    for block in blocks:
-        for shards in others.values():
-            check_rows(main, shards)
-        rows = {argument: cursor.take(block.shape[0]) for argument, cursor in cursors.items()}
-        if any(values is None for values in rows.values()):
-            break
-        yield block, {argument: as_argument(argument, values, naming) for argument, values in rows.items()}
-    for _ in itertools.chain(blocks, *(cursor.blocks for cursor in cursors.values())):
-        pass  # so that every length is known
-    for shards in others.values():
-        check_rows(main, shards)
+    @contextlib.contextmanager
+    def blaming(self, first_row: int = 0) -> Iterator[None]:
+        """Turns the library's error about one of its arguments into one about a file."""
+        try:
+            yield
+        except toprank.RowError as error:
+            noun = _NOUNS.get(error.argument, "row" if error.column is None else "score")
+            raise InputError(
+                f"{self.place_of(error.shifted(first_row))}: the {noun} {error.describe_problem(spell)}"
+            ) from error
+        except (TypeError, ValueError) as error:
+            message = error.describe(spell) if isinstance(error, toprank.OptionError) else error
+            raise InputError(f"{self.files.name}: {message}") from error
+
+    def place_of(self, error: toprank.RowError) -> str:
+        if error.argument.startswith("scores"):
+            is_named = (scores for scores in self.scores if error.argument.endswith(repr(scores.shards.name)))
+            scores = next(is_named, self.scores[0])
+            shards, column = scores.shards, None if error.column is None else scores.name_of(error.column)
+        else:
+            shards = self.files.holders.get(error.argument, self.files.models[0])
+            column = self.flags["confidence_column"] if error.argument == "confidence" else error.column
+        return shards.place_of(error.row) + ("" if column is None else f", column {column!r}")

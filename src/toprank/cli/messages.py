@@ -1,21 +1,21 @@
 """Errors, as one line that names the file and the place."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-_OPTION = re.compile(
-    r"\b(nan_policy|score_type|ignore_index|n_classes|class_names|n_bins|n_threads|sample_weight)\b(?:=('\w+')?)?"
-    r"|\b(classes|threshold|axis|where)=(\d+)?"
-)
-_OTHER_WORDS = {
+from toprank import Option
+
+# Each is singular, as the names that it stands for are in the library's sentences.
+_IN_OTHER_WORDS = {
+    "scores": "the array of scores",
+    "y_true": "the array of labels",
+    "y_pred": "the array of predictions",
+    "confidence": "--confidence-column",
+    "evaluate": "eval",
     "evaluate_multilabel": "--multilabel",
     "evaluate_predictions": "--prediction-column",
-    "ignore-index or where": "ignore-index or --where",
-    "one of classes": "one of the classes",
-    "y_true": "the labels",
-    "y_pred": "the predictions",
 }
 
 
@@ -31,17 +31,14 @@ def one_line(message: str) -> str:
     return printable(" ".join(message.splitlines()))
 
 
-def in_flags(message: str) -> str:
-    """The library's message, in the command line's terms."""
+def as_flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
-    def flag(match: re.Match[str]) -> str:
-        name, value = match[1] or match[3], (match[2] or match[4] or "").strip("'")
-        return f"--{name.replace('_', '-')} {value}".rstrip()
 
-    message = _OPTION.sub(flag, message)
-    for word, replacement in _OTHER_WORDS.items():
-        message = message.replace(word, replacement)
-    return message
+def spell(option: Option) -> str:
+    """How the command line names what an error of the library mentions."""
+    words = _IN_OTHER_WORDS.get(option.name) or as_flag(option.name)
+    return words if option.value is None else f"{words} {option.value}"
 
 
 @contextlib.contextmanager
@@ -60,6 +57,6 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {cause or f'it is truncated, damaged or of another format ({error})'}") from error
 
 
-def listing(names: list[str], limit: int = 12) -> str:
+def listing(names: list[Any], limit: int = 12) -> str:
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(map(repr, names[:limit])) + more

@@ -1,6 +1,7 @@
 """The work of `toprank top`."""
 
 import csv
+import functools
 import io
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,51 +11,53 @@ from typing import IO, Any
 import numpy as np
 
 import toprank
-from toprank.cli.evaluation import has_classes_first
+from toprank.cli.files import Files
 from toprank.cli.inputs import Inputs
 from toprank.cli.messages import InputError, printable
 from toprank.cli.outputs import STANDARD_OUTPUT, check_outputs, progress, writing
-from toprank.cli.shards import Shards, blaming, in_numpy
 
 Columns = dict[str, Any]  # "indices", "values" and perhaps "names", each with a row for each row of scores
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def top(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
-    inputs, output = Inputs(paths, flags), flags["output"]
+    files, output = Files([paths], flags), flags["output"]
     suffix = ".csv" if output == STANDARD_OUTPUT or output.is_char_device() else output.suffix.lower()
-    check_outputs([output], inputs.paths)
+    check_outputs([output], files.paths)
     if suffix not in (".csv", ".tsv", ".parquet", ".npz"):
         raise InputError(f"{output}: its extension must be one of .csv, .tsv, .parquet and .npz")
-    scores = inputs.scores()
-    selections = selected(scores, inputs.naming(scores.header, None).options["class_names"], flags)
+    inputs = Inputs(files)
+    inputs.find_scores(files.values("y_true") if files.holders and files.models[0].are_tables else [])
+    selections = selected(inputs)
     with writing(output) as stream:
         if suffix == ".parquet":
             write_parquet(selections, stream)
         elif suffix == ".npz":
             blocks = [*selections]
             arrays: Columns = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-            np.savez(stream, **arrays)
+            # Objects would be pickled.
+            np.savez(stream, **{name: part.astype(str) if name == "names" else part for name, part in arrays.items()})
         else:
             write_text(selections, stream, "\t" if suffix == ".tsv" else ",")
 
 
-def selected(scores: Shards, names: list[str] | None, flags: dict[str, Any]) -> Iterator[Columns]:
+def selected(inputs: Inputs) -> Iterator[Columns]:
+    [scores], names, flags = inputs.scores, inputs.names, inputs.flags
     axis = -1 if flags["axis"] is None else flags["axis"]
     options = {name: flags[name] for name in ("mode", "nan_policy", "n_threads") if flags[name] is not None}
-    is_one_piece = has_classes_first(scores, axis) or len(next(scores.blocks(), np.empty((0, 0))).shape) == 1
+    is_one_piece = scores.has_classes_first(axis) or scores.n_axes == 1
     source = flags["class_names"] or flags["classes"]
-    first_row, name_array = 0, np.array(names or [], str)
+    first_row, name_array = 0, np.array(names or [], object)
     # Rows that go to the terminal show their own progress.
-    with progress(scores.n_rows, flags["output"] != STANDARD_OUTPUT or not sys.stdout.isatty()) as bar:
+    with progress(scores.shards.n_rows, flags["output"] != STANDARD_OUTPUT or not sys.stdout.isatty()) as bar:
         for block in [scores.whole()] if is_one_piece else scores.blocks():
-            with blaming({"scores": scores}, first_row):
+            with inputs.blaming(first_row):
                 best = toprank.top_k(block, flags["k"], axis=axis, **options)
             if names and len(names) != block.shape[axis]:
                 raise InputError(
-                    f"{source} lists {len(names):,} names, but {scores.name} has {block.shape[axis]:,} classes"
+                    f"{source} lists {len(names):,} names, but {scores.shards.name} has {block.shape[axis]:,} classes"
                 )
-            values, indices = (np.moveaxis(in_numpy(part), axis, -1).reshape(-1, part.shape[axis]) for part in best)
+            values, indices = (np.moveaxis(part, axis, -1).reshape(-1, part.shape[axis]) for part in best)
             # Not every format or reader knows the narrow floats, or another byte order.
             values = values.astype(
                 np.float32 if values.dtype.kind in "fV" and values.itemsize < 4 else values.dtype.newbyteorder("=")
@@ -63,7 +66,8 @@ def selected(scores: Shards, names: list[str] | None, flags: dict[str, Any]) -> 
             first_row += block.shape[0]
             bar.update(block.shape[0])
     if not first_row:
-        raise InputError(f"{scores.name}: there are no rows")
+        raise InputError(f"{scores.shards.name}: there are no rows")
+    inputs.check_all_read()
 
 
 def write_parquet(selections: Iterator[Columns], stream: IO[bytes]) -> None:
@@ -98,9 +102,12 @@ def write_text(selections: Iterable[Columns], stream: IO[bytes], delimiter: str)
 
 
 def as_cells(values: Any) -> Any:
-    if values.dtype.kind != "U":
+    if not values.dtype.hasobject:
         return values.astype(str).astype(object)
-    names, places = np.unique(values, return_inverse=True)
-    # A spreadsheet would run a name that starts like a formula, and a terminal obey an escape code.
-    safe = ["'" * name.lstrip().startswith(_FORMULA_STARTS) + name for name in map(printable, names.tolist())]
-    return np.array(safe, object)[places]
+    return np.frompyfunc(functools.cache(as_plain_text), 1, 1)(values)
+
+
+def as_plain_text(name: str) -> str:
+    """A spreadsheet would run a name that starts like a formula, and a terminal obey an escape code."""
+    text = printable(name)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

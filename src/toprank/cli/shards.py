@@ -1,153 +1,147 @@
-"""One array that several files hold between them."""
+"""Files that hold one data set between them."""
 
-import contextlib
-import itertools
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from toprank import RowError
-from toprank.cli.messages import InputError, in_flags, listing
-from toprank.cli.readers.base import Sliced, Source
+from toprank.cli.messages import InputError, listing
+from toprank.cli.readers import open_file
+from toprank.cli.readers.base import Arrays, Dialect, Table
+from toprank.cli.readers.sliced import Sliced, concatenated
+from toprank.cli.tables.columns import find, is_plainly_an_id, position
+
+_DIGITS = re.compile(r"\d+", re.ASCII)
+
+
+def are_numbered(paths: Sequence[Path]) -> bool:
+    """Whether the names differ in their digits alone."""
+    return len({_DIGITS.sub("0", str(path)) for path in paths}) == 1
+
+
+def shard_order(paths: Sequence[Path]) -> list[int]:
+    """The order given, but 2 before 10 where a shell has sorted numbered names as text."""
+    names = [*map(str, paths)]
+    # In most locales but C, a shell passes over punctuation.
+    is_sorted = names in (sorted(names), sorted(names, key=lambda name: re.sub(r"[\W_]", "", name)))
+    if not (is_sorted and are_numbered(paths)):
+        return [*range(len(names))]
+    return sorted(range(len(names)), key=lambda shard: [*map(int, _DIGITS.findall(names[shard]))])
 
 
 class Shards:
-    def __init__(self, sources: list[Source]) -> None:
-        self.sources, self.header = sources, common_header(sources)
-        self.lengths = [source.n_rows for source in sources]  # None until a file has been read
-        self.name = str(sources[0].path) + (f" and {len(sources) - 1:,} more" if sources[1:] else "")
+    """`taken` names the columns or arrays that have a role, or are dropped. A key joins them once it is found."""
+
+    def __init__(self, paths: Sequence[Path], dialect: Dialect, taken: Collection[str], holds_matrix: bool) -> None:
+        self.files = [open_file(path, dialect) for path in paths]
+        self.name = str(paths[0]) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
+        self.taken, self.holds_matrix = set(taken), holds_matrix
+        self.tables = [file for file in self.files if isinstance(file, Table)]
+        self.are_tables = len(self.tables) == len(self.files)
+        self.lengths: list[int | None] = [None] * len(paths)  # each known once its file has been read
+        self.is_joined = False
+        self.order: Any = None  # after a join that moves rows: its row for each of the first table's
+
+    @property
+    def table(self) -> Table:
+        return self.tables[0]
 
     @property
     def n_rows(self) -> int | None:
         return None if None in self.lengths else sum(length or 0 for length in self.lengths)
 
-    def blocks(self) -> Iterator[Any]:
-        row_shape = None
-        for shard, source in enumerate(self.sources):
-            length = 0
-            for block in source.blocks():
-                if block.shape[0]:
-                    row_shape = self.same_rows(source, row_shape, tuple(block.shape[1:]))
-                    length += block.shape[0]
-                    yield block
-            self.lengths[shard] = length
+    def free_columns(self, table: Table) -> list[int]:
+        taken = {column for name in self.taken for column in find(table, name)}
+        return [column for column in range(len(table.names)) if column not in taken]
 
-    def same_rows(self, source: Source, before: tuple[int, ...] | None, shape: tuple[int, ...]) -> tuple[int, ...]:
-        if before not in (None, shape):
-            raise InputError(f"{source.path}: its rows have shape {shape}, but those of the files before it {before}")
-        return shape
+    def values(self, name: str | None, flag: str = "", as_numbers: bool = False) -> list[Any]:
+        """From each file, the column or array of this name, or else the only one that is free."""
+        parts = []
+        for shard, file in enumerate(self.files):
+            if isinstance(file, Arrays):
+                part = self.array_in(file, name, flag)
+            elif as_numbers:
+                part = np.concatenate([*file.numbers([self.column_in(file, name, flag)])]).ravel()
+            else:
+                [part] = file.read([self.column_in(file, name, flag)])
+            parts.append(part)
+            self.lengths[shard] = part.shape[0] if hasattr(part, "shape") else len(part)
+        return parts
 
-    def whole(self) -> Any:
-        """On disk, if every file can be read in any order, and else in memory."""
-        parts = [source.sliceable for source in self.sources]
-        if len(parts) == 1 and parts[0] is not None:
-            return parts[0]
-        if not all(isinstance(part, Sliced) for part in parts):
-            if not (blocks := [*self.blocks()]):
-                raise InputError(f"{self.name}: there are no rows")
-            return joined(blocks)
-        for source in self.sources:
-            self.same_rows(source, parts[0].shape[1:], source.sliceable.shape[1:])
-        starts = [0, *itertools.accumulate(part.shape[0] for part in parts)]
-        dtype = np.result_type(*(part[(slice(0, 0),) * len(part.shape)].dtype for part in parts))
+    def column_in(self, table: Table, name: str | None, flag: str) -> int:
+        if name is None:
+            free = [table.names[column] for column in self.free_columns(table) if not is_plainly_an_id(table, column)]
+            name = only(table, free, "column", flag)
+        return position(table, name)
 
-        def read(index: tuple[slice, ...]) -> Any:
-            rows, pieces = index[0], [np.empty([0, *(cut.stop - cut.start for cut in index[1:])], dtype)]
-            for part, (start, end) in zip(parts, itertools.pairwise(starts), strict=True):
-                if max(rows.start, start) < min(rows.stop, end):
-                    pieces.append(part[(slice(max(rows.start - start, 0), min(rows.stop, end) - start), *index[1:])])
-            return np.concatenate(pieces, dtype=dtype)
+    def array_in(self, file: Arrays, name: str | None, flag: str) -> Any:
+        # --key may be meant for another of the files.
+        if name is None or (file.names == [""] and flag == "--key"):
+            name = only(file, [own for own in file.names if own not in self.taken], "array", flag)
+        if name not in file.names:
+            held = "it holds one array, with no name" if file.names == [""] else f"it has {listing(file.names)}"
+            raise InputError(f"{file.path}: it has no array {name!r}; {held}")
+        return file.array(name)
 
-        return Sliced((starts[-1], *parts[0].shape[1:]), parts[0].chunks, read)
+    def joined(self, parts: list[Any]) -> Any:
+        """One array of its files' parts, in the first table's order of rows. What is on disk stays there."""
+        filled = [(file, part) for file, part in zip(self.files, parts, strict=True) if part.shape[0]]
+        if not filled:
+            raise InputError(f"{self.name}: there are no rows")
+        for file, part in filled:
+            check_row_shape(file.path, part, filled[0][1])
+        whole = stacked([part for _, part in filled])
+        return whole if self.order is None else whole[self.order]
 
     def place_of(self, row: tuple[int, ...]) -> str:
         number, *inner = row
-        for source, length in zip(self.sources, self.lengths, strict=True):
+        number = number if self.order is None else int(self.order[number])
+        for file, length in zip(self.files, self.lengths, strict=True):
             if length is None or number < length:
-                return f"{source.path}, {f'row {(number, *inner)}' if inner else source.place_of(number)}"
+                place = file.place_of(number) if isinstance(file, Table) else f"row {number}"
+                return f"{file.path}, {f'row {(number, *inner)}' if inner else place}"
             number -= length
         return self.name
 
 
-def common_header(sources: list[Source]) -> list[str] | None:
-    named = [source for source in sources if source.header]
-    for source in named:
-        if source.header != named[0].header:
-            theirs, ours = listing(source.header or []), listing(named[0].header or [])
-            raise InputError(f"{source.path}: its columns are {theirs}, but those of {named[0].path} are {ours}")
-    return named[0].header if named else None
+def only(file: Table | Arrays, free: list[str], what: str, flag: str) -> str:
+    if len(free) != 1:
+        held = f"it has the {what}s {listing(file.names)}" if file.names else f"it has no {what}"
+        raise InputError(f"{file.path}: {held}; " + (f"say which to read with {flag}" if flag else "it must have one"))
+    return free[0]
 
 
-def joined(blocks: list[Any]) -> Any:
-    if len(blocks) == 1:
-        return blocks[0]
-    if any(hasattr(block, "nnz") for block in blocks):
+def check_row_shape(path: Path, part: Any, first: Any) -> None:
+    if part.shape[1:] != first.shape[1:]:
+        raise InputError(f"{path}: its rows have shape {part.shape[1:]}, but the earlier ones {first.shape[1:]}")
+
+
+def is_sparse(part: Any) -> bool:
+    return hasattr(part, "nnz")
+
+
+def stacked(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    if any(map(is_sparse, parts)):
         from scipy.sparse import vstack
 
-        if not all(hasattr(block, "nnz") for block in blocks):
+        if not all(map(is_sparse, parts)):
             raise InputError("some of the files are sparse and some dense; save them all one way")
-        return vstack(blocks, format="csr")
-    return np.concatenate([in_numpy(block) for block in blocks])
+        return vstack(parts, format="csr")
+    return concatenated(parts) if all(isinstance(part, Sliced) for part in parts) else np.concatenate(parts)
 
 
-def in_numpy(block: Any) -> Any:
-    if hasattr(block, "is_floating_point") and block.is_floating_point() and block.element_size() < 4:
-        block = block.float()
-    return np.asarray(block)
-
-
-class Cursor:
-    """Deals out an array's rows in step with another's blocks."""
-
-    def __init__(self, blocks: Iterator[Any]) -> None:
-        self.blocks = blocks
-        self.left: Any = None
-
-    def take(self, n_rows: int) -> Any:
-        """None if there are not that many."""
-        parts = []
-        while n_rows:
-            block = next(self.blocks, None) if self.left is None else self.left
-            if block is None:
-                return None
-            is_used_up = block.shape[0] <= n_rows
-            block = block if is_used_up or not isinstance(block, Sliced) else np.asarray(block)
-            parts.append(block if is_used_up else block[:n_rows])
-            self.left, n_rows = None if is_used_up else block[n_rows:], n_rows - parts[-1].shape[0]
-        return joined(parts)
-
-
-def check_rows(main: Shards, other: Shards) -> None:
-    """That their ids and lengths agree, where both are known. Files that pair up must match pair by pair."""
-    ours, theirs = main.sources[0], other.sources[0]
-    for column in ours.ids.keys() & theirs.ids.keys():
-        if any(one != another for one, another in zip(ours.ids[column], theirs.ids[column], strict=False)):
-            raise InputError(f"{ours.path} and {theirs.path} differ in column {column!r}; put their rows in one order")
-    pairs = [(main.name, main.n_rows, other.name, other.n_rows)]
-    if len(main.sources) == len(other.sources):
-        paths = ([str(source.path) for source in shards.sources] for shards in (main, other))
-        pairs = [*zip(next(paths), main.lengths, next(paths), other.lengths, strict=True)]
+def check_lengths(ours: Shards, theirs: Shards) -> None:
+    """Where both are known. Files that pair up by position must match pair by pair."""
+    pairs = [(ours.name, ours.n_rows, theirs.name, theirs.n_rows)]
+    if len(ours.files) == len(theirs.files) and not theirs.is_joined:
+        our_names, their_names = ([str(file.path) for file in shards.files] for shards in (ours, theirs))
+        pairs = [*zip(our_names, ours.lengths, their_names, theirs.lengths, strict=True)]
     for name, length, other_name, other_length in pairs:
         if length is not None and other_length is not None and length != other_length:
-            hint = "; if a first line was mistaken, see --header and --labels-header" * (
-                abs(length - other_length) == 1
-            )
+            is_off_by_one = abs(length - other_length) == 1
+            hint = "; if a first line was mistaken, see --header and --labels-header" * is_off_by_one
             raise InputError(f"{name} has {length:,} rows, but {other_name} has {other_length:,}{hint}")
-
-
-@contextlib.contextmanager
-def blaming(arguments: Mapping[str, Shards], first_row: int = 0) -> Iterator[None]:
-    """Turns the library's error about one of its arguments into one about a file."""
-    try:
-        yield
-    except RowError as error:
-        shards = arguments.get(error.argument) or next(iter(arguments.values()))
-        column = error.column
-        name = repr(shards.header[column]) if column is not None and shards.header else column
-        place = shards.place_of(error.shifted(first_row).row) + ("" if column is None else f", column {name}")
-        what = "the label" if error.argument == "y_true" else "it"
-        raise InputError(f"{place}: {what} {in_flags(error.problem)}") from error
-    except (TypeError, ValueError) as error:
-        names = " with ".join(dict.fromkeys(shards.name for shards in arguments.values()))
-        raise InputError(f"{names}: {in_flags(str(error))}") from error
