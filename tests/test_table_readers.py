@@ -66,6 +66,7 @@ def numbers(table, *columns):
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("\n", ",\n").replace("label,", "label"),
         CLEAN.replace("label", "label,"),
+        CLEAN.replace(" ", "\xa0"),
         CLEAN.replace("é", "e\u0301"),
         "Scores of run 3\n\n" + CLEAN,
         '"Report, 2027",,\n' + CLEAN,

@@ -31,8 +31,8 @@ def matches(cells: Any, pattern: str) -> Any:
 
 
 def tidy(text: str) -> str:
-    """An accent may be typed as part of its letter or after it; both are one label."""
-    return unicodedata.normalize("NFC", text.strip())
+    """What looks the same is one label: an accent as part of its letter or after it, a no-break space or a space."""
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def tidied(cells: Any) -> Any:
