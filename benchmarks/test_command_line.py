@@ -59,3 +59,36 @@ def test_a_large_file(race, tmp_path, n_classes):
         )
     finally:
         scores.unlink()
+
+
+PANDAS_SCRIPT = """
+import pandas, sys
+joined = pandas.read_csv(sys.argv[1]).merge(pandas.read_csv(sys.argv[2]), on="id", validate="1:1")
+print((joined.pred == joined.label).mean())
+"""
+
+
+@pytest.mark.parametrize("keys", ["whole numbers", "file names"])
+@pytest.mark.parametrize("n_rows", [1_000_000, 10_000_000])
+def test_a_join(race, tmp_path, n_rows, keys):
+    """`toprank eval` on two shuffled CSV files, joined on their key, start-up included"""
+    pa, rng = pytest.importorskip("pyarrow"), np.random.default_rng(0)
+    pytest.importorskip("pandas")
+    from pyarrow import compute, csv
+
+    ids, labels = pa.array(np.arange(n_rows)), rng.integers(0, 1000, n_rows)
+    if keys == "file names":
+        ids = compute.binary_join_element_wise("img_", ids.cast(pa.string()), ".jpg", "")
+    paths = tmp_path / "predictions.csv", tmp_path / "labels.csv"
+    for path, column in zip(paths, ("pred", "label"), strict=True):
+        shuffled = pa.table({"id": ids, column: labels}).take(rng.permutation(n_rows))
+        csv.write_csv(shuffled, path, csv.WriteOptions(quoting_style="none"))
+    arguments = "eval", paths[0], "--prediction-column", "pred", "--labels", paths[1]
+    printed = python("-c", WITH_PEAK, *arguments)
+    assert "top-1   100.00%" in printed
+    race(
+        f"{n_rows:,} rows, {keys}; {int(printed.split()[-1]) / 1000:,.0f} MB resident",
+        lambda: python("-m", "toprank", *arguments),
+        {"pandas' merge, accuracy alone": lambda: python("-c", PANDAS_SCRIPT, *paths)},
+        rounds=2,
+    )

@@ -43,11 +43,9 @@ class Key:
     def __init__(self, ours: Shards, theirs: Shards, our_name: str, their_name: str) -> None:
         our_parts = ours.values(our_name)
         parts = in_one_type([*our_parts, *theirs.values(their_name)])
-        joined = pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type).combine_chunks()
-        coded = joined.dictionary_encode(null_encoding="encode")
-        our_codes, their_codes = np.split(np.asarray(coded.indices), [sum(map(len, our_parts))])
-        self.ours = Side(ours, our_name, our_codes, coded.dictionary)
-        self.theirs = Side(theirs, their_name, their_codes, coded.dictionary)
+        codes, values = encoded(pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type))
+        our_codes, their_codes = np.split(codes, [sum(map(len, our_parts))])
+        self.ours, self.theirs = Side(ours, our_name, our_codes, values), Side(theirs, their_name, their_codes, values)
         self.sides = self.ours, self.theirs
         self.is_named = bool(our_name and their_name)
         self.has_one_name = our_name.casefold() == their_name.casefold()
@@ -72,6 +70,17 @@ class Key:
         rows = np.empty(len(self.theirs.codes), np.int64)
         rows[self.theirs.codes] = np.arange(len(rows))
         return rows[self.ours.codes]
+
+
+def encoded(cells: Any) -> tuple[Any, Any]:
+    """Each cell's position in a list of distinct values, and that list."""
+    if cells.type == pa.int64() and len(cells) and not cells.null_count:
+        numbers = np.asarray(cells)
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < len(numbers):  # most ids lie this close together, and need no hash table
+            return numbers - low, pa.array(np.arange(high - low + 1) + low)
+    coded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
+    return np.asarray(coded.indices), coded.dictionary
 
 
 def first_key(earlier: list[Shards], theirs: Shards, stated: list[str]) -> Key | None:

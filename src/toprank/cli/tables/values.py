@@ -17,8 +17,10 @@ _NOT_A_CLASS = {*MISSING, "nan", "NaN"}
 def in_one_type(parts: list[Any], as_text: bool = False) -> list[Any]:
     """Arrow arrays as numbers if one is stored so, or if all are numbers with no leading zero; else as text."""
     is_stored = any(not is_text(part) and part.null_count < len(part) for part in parts)
-    if not as_text and (is_stored or not any(map(has_leading_zero, parts))):
-        with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        for part in parts:
+            to_numbers(part[:1])  # Arrow is slow to fail on a long column of text
+        if not as_text and (is_stored or not any(map(has_leading_zero, parts))):
             numbers = [to_numbers(part) for part in parts]
             kind = pa.int64() if all(part.type == pa.int64() for part in numbers) else pa.float64()
             return [part.cast(kind) for part in numbers]
@@ -30,7 +32,10 @@ def is_text(part: Any) -> bool:
 
 
 def has_leading_zero(part: Any) -> bool:
-    return is_text(part) and bool(pc.any(pc.match_substring_regex(part, r"^[-+]?0\d")).as_py())
+    if not is_text(part):
+        return False
+    before_one = part.filter(pc.less(part, "1"))  # spares the slow pattern most cells
+    return bool(pc.any(pc.match_substring_regex(before_one, r"^[-+]?0\d")).as_py())
 
 
 def to_numbers(part: Any) -> Any:
