@@ -107,6 +107,8 @@ class Writing:
             return frame.assign(**{f"old_{name}": self.rng.random(len(frame)) for name in self.data.classes})
         if self.hazard == "a stray column among bare names":
             return frame.assign(seconds=self.rng.random(len(frame)) * pick(self.rng, [0.3, 50]))
+        if is_bare and self.data.classes.dtype.kind == "i":  # a first row of whole numbers could be data
+            self.arguments += ["--header"]
         return frame if is_bare else self.with_extras(frame)
 
     def predictions(self):
