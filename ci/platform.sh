@@ -32,7 +32,7 @@ clang)
     ;;
 oldest)
     packages=(setuptools==77.0.3 Cython==3.1.0 numpy==2.0.0 scipy==1.13.0 ml_dtypes==0.5.0 pytest 'pandas<3'
-        matplotlib==3.8.4 click==8.2.0 clevercsv==0.8.2 pyarrow==17.0.0 safetensors==0.4.3 tqdm==4.60.0)
+        matplotlib==3.8.4 click==8.2.0 pyarrow==17.0.0 safetensors==0.4.3 tqdm==4.60.0)
     tests=(tests) expected="sys.version_info[:2] == (3, 11)"
     ;;
 newest)

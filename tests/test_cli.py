@@ -483,3 +483,15 @@ def test_a_list_column_beside_columns_of_scores_is_asked_about(run, check):
     table().assign(embedding=[[1.0, 2.0]] * 40).to_parquet("both.parquet")
     assert "--drop-column 'embedding'" in run("eval both.parquet --label-column label", fails=True)
     check("both.parquet --label-column label --drop-column embedding")
+
+
+def test_blank_rows_at_different_places_stop_the_run(run):
+    write("predicted.csv", lines("pred / cat /  / dog / dog"))
+    write("true.csv", lines("label / cat / cat /  / dog"))
+    assert "blank rows" in run("eval predicted.csv --prediction-column pred --labels true.csv", fails=True)
+
+
+def test_a_column_called_label_needs_no_flag_in_the_labels_file(run):
+    write("scores.csv", lines("a,b / .9,.1 / .2,.8"))
+    write("labels.csv", lines("label,Remarks / a,fine / b,blurred"))
+    assert json.loads(run("eval scores.csv --labels labels.csv --json -"))["accuracy"] == 1

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from toprank.cli.messages import InputError, listing, reading
-from toprank.cli.readers.base import Dialect
-from toprank.cli.readers.cells import tidy
+from toprank.cli.readers.base import Dialect, tidy
 from toprank.cli.shards import Shards
 from toprank.cli.tables.columns import kind_of, number
 

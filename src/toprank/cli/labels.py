@@ -10,6 +10,7 @@ import numpy as np
 
 from toprank.cli.class_lists import as_numbers
 from toprank.cli.messages import InputError, listing
+from toprank.cli.readers.base import tidy
 from toprank.cli.shards import is_sparse
 from toprank.cli.tables.columns import number
 
@@ -31,6 +32,7 @@ def distinct_labels(parts: list[Any]) -> set[Any]:
         elif not is_sparse(part) and part.shape[1:] in ((), (1,)):
             found.update(np.unique(np.asarray(part)).tolist())
     found = {label.decode(errors="replace") if isinstance(label, bytes) else label for label in found}
+    found = {tidy(label) if isinstance(label, str) else label for label in found}
     return (found | set(map(number, found))) - {None}
 
 

@@ -73,7 +73,8 @@ class Shards:
     def column_in(self, table: Table, name: str | None, flag: str) -> int:
         if name is None:
             free = [table.names[column] for column in self.free_columns(table) if not is_plainly_an_id(table, column)]
-            name = only(table, free, "column", flag)
+            named_so = [own for own in free if flag == "--label-column" and own.casefold() in ("label", "labels")]
+            name = only(table, named_so or free, "column", flag)
         return position(table, name)
 
     def array_in(self, file: Arrays, name: str | None, flag: str) -> Any:
@@ -136,6 +137,12 @@ def stacked(parts: list[Any]) -> Any:
 
 def check_lengths(ours: Shards, theirs: Shards) -> None:
     """Where both are known. Files that pair up by position must match pair by pair."""
+    for one, other in zip(ours.tables, () if theirs.is_joined else theirs.tables, strict=False):
+        if one.gaps and other.gaps and one.gaps != other.gaps:
+            raise InputError(
+                f"{one.path} and {other.path} have blank rows at different places, which may be missing values "
+                "that shift the rest; fill them in, or remove them"
+            )
     pairs = [(ours.name, ours.n_rows, theirs.name, theirs.n_rows)]
     if len(ours.files) == len(theirs.files) and not theirs.is_joined:
         our_names, their_names = ([str(file.path) for file in shards.files] for shards in (ours, theirs))

@@ -1,5 +1,7 @@
 """What every reader gives: a table of columns, or arrays by name."""
 
+import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from typing import Any
 BLOCK_BYTES = 1 << 26
 MAX_BLOCK_ROWS = 1 << 20
 MISSING = ("", "NA", "#N/A", "N/A", "null", "NULL")  # how text spells a missing value
+NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,11 @@ class Arrays(ABC):
     @abstractmethod
     def array(self, name: str) -> Any:
         """On disk where the format allows. It has a `shape` of one axis or more, and takes a slice of rows."""
+
+
+def tidy(text: str) -> str:
+    """What looks the same is one label: an accent as part of its letter or after it, a no-break space or a space."""
+    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def block_rows(row_bytes: int) -> int:

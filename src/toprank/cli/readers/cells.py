@@ -1,16 +1,12 @@
 """From Arrow's arrays to tidy text, lists and numbers, whichever format they came from."""
 
-import re
-import unicodedata
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toprank.cli.readers.base import MISSING
-
-NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity|nan))")
+from toprank.cli.readers.base import MISSING, NUMBER, tidy
 
 
 class CellError(Exception):
@@ -28,11 +24,6 @@ def refuse(is_wrong: Any, cells: Any, problem: str) -> None:
 
 def matches(cells: Any, pattern: str) -> Any:
     return pc.match_substring_regex(cells, f"^(?:{pattern})$")
-
-
-def tidy(text: str) -> str:
-    """What looks the same is one label: an accent as part of its letter or after it, a no-break space or a space."""
-    return unicodedata.normalize("NFC", text.strip().replace("\xa0", " "))
 
 
 def tidied(cells: Any) -> Any:

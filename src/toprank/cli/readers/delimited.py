@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from toprank.cli.messages import InputError, reading
 from toprank.cli.readers import layout
-from toprank.cli.readers.base import Dialect, Table, head_rows
-from toprank.cli.readers.cells import NUMBER, CellError, joined, matches, refuse, tidied, tidy, to_numbers
+from toprank.cli.readers.base import NUMBER, Dialect, Table, head_rows, tidy
+from toprank.cli.readers.cells import CellError, joined, matches, refuse, tidied, to_numbers
 from toprank.cli.readers.lists import are_lists, first_lists, parse_lists
 from toprank.cli.readers.sniffer import sniff
 from toprank.cli.readers.syntax import Rows

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.json
 
 from toprank.cli.messages import InputError, reading
-from toprank.cli.readers.base import Dialect
-from toprank.cli.readers.cells import is_list, tidy
+from toprank.cli.readers.base import Dialect, tidy
+from toprank.cli.readers.cells import is_list
 from toprank.cli.readers.syntax import open_text, read_piece
 from toprank.cli.readers.typed import TypedTable
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from toprank.cli.messages import InputError
-from toprank.cli.readers.base import MISSING, Dialect
-from toprank.cli.readers.cells import NUMBER
+from toprank.cli.readers.base import MISSING, NUMBER, Dialect
 
 _MAX_TITLES = 4
 _INTEGER = re.compile(r"[-+]?[0-9]+")

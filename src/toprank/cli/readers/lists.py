@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toprank.cli.readers.cells import NUMBER, matches, refuse, without_missing
+from toprank.cli.readers.base import NUMBER
+from toprank.cli.readers.cells import matches, refuse, without_missing
 
 _LIST = rf"\[\s*(?:(?:{NUMBER.pattern}|\.\.\.)(?:[,\s]+(?:{NUMBER.pattern}|\.\.\.))*)?\s*\]"
 

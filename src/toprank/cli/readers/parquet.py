@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from toprank.cli.messages import InputError, listing, reading
-from toprank.cli.readers.base import Dialect, block_rows
-from toprank.cli.readers.cells import tidy
+from toprank.cli.readers.base import Dialect, block_rows, tidy
 from toprank.cli.readers.typed import TypedTable
 
 _BARE_INDEX = re.compile(r"__index_level_\d+__")

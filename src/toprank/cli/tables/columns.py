@@ -4,8 +4,7 @@ import re
 from typing import Any, Literal
 
 from toprank.cli.messages import InputError, listing
-from toprank.cli.readers.base import MISSING, Arrays, Table
-from toprank.cli.readers.cells import NUMBER
+from toprank.cli.readers.base import MISSING, NUMBER, Arrays, Table
 
 ID_NAME = re.compile(r"|(?i:(.*[ _.-])?(u{0,2}id|idx|index)|level_\d+)|.*[a-z](I[Dd]|Idx|Index)")
 LABEL_NAME = re.compile(r"(true[ _]?)?(labels?|targets?|class(es)?|names?)([ _]names?)?|y|y_true|truth", re.IGNORECASE)

@@ -67,8 +67,8 @@ class Key:
                     f"{side} has {unmatched.sum():,} keys that are missing from {other}, such as "
                     f"{side.example(unmatched)}; evaluate the same rows in both, or {_BY_POSITION}"
                 )
-        rows = np.empty(len(self.theirs.codes), np.int64)
-        rows[self.theirs.codes] = np.arange(len(rows))
+        rows = np.empty(len(self.theirs.values), np.int64)
+        rows[self.theirs.codes] = np.arange(len(self.theirs.codes))
         return rows[self.ours.codes]
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toprank.cli.readers.base import MISSING
+from toprank.cli.readers.cells import tidied
 from toprank.cli.tables.columns import BOOLEANS
 
 _NOT_A_CLASS = {*MISSING, "nan", "NaN"}
@@ -79,7 +80,7 @@ def flattened(part: Any) -> tuple[Any, tuple[int, ...]]:
         if array.dtype.kind in "fV":
             array = array.astype(np.float64)
         values = pa.array(array.astype(array.dtype.newbyteorder("="), copy=False).ravel())
-        return values.cast(pa.string()) if pa.types.is_binary(values.type) else values, array.shape
+        return tidied(values.cast(pa.string())) if array.dtype.kind in "SU" else values, array.shape
     values = part.combine_chunks()
     if not hasattr(values, "value_lengths"):
         return values, (len(values),)
