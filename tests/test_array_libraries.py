@@ -1,3 +1,8 @@
+import ast
+import os
+import subprocess
+import sys
+import textwrap
 import tracemalloc
 
 import ml_dtypes
@@ -82,7 +87,7 @@ def test_pandas_is_read_by_position(rng, dtypes):
     assert np.array_equal(toprank.top_k(frame, 3).indices, oracle.order(scores)[:, :3])
     names = np.array(list("vwxyz"))
     for dtype in ("category", "string", object):
-        series = pandas.Series(names[labels], dtype=dtype)
+        series = pandas.Series(names[labels], frame.index, dtype=dtype)
         assert np.array_equal(toprank.label_ranks(frame, series, classes=names), oracle.ranks(scores, labels))
 
 
@@ -150,5 +155,109 @@ def test_what_cannot_be_read_is_refused(scores, message):
 def test_scipy_sparse_is_refused():
     import scipy.sparse
 
-    with pytest.raises(TypeError, match="toarray"):
+    with pytest.raises(TypeError, match="scores is sparse.*make it dense"):
         toprank.top_k(scipy.sparse.csr_array(np.eye(2)), 1)
+
+
+def printed_by(script, **environment):
+    command = [sys.executable, "-c", textwrap.dedent(script)]
+    return subprocess.check_output(command, env=os.environ | environment, text=True, timeout=300).strip()
+
+
+def test_torch_keeps_its_tangent(torch):
+    forward = torch.autograd.forward_ad
+    with forward.dual_level():
+        dual = forward.make_dual(torch.tensor([1.0, 5.0, 3.0]), torch.tensor([10.0, 20.0, 30.0]))
+        assert [part.tolist() for part in forward.unpack_dual(toprank.top_k(dual, 2).values)] == [[5, 3], [20, 30]]
+
+
+@pytest.mark.parametrize("transform", ["functionalize", "vmap", "grad", "jacfwd"])
+def test_torch_func_is_refused(torch, transform):
+    with pytest.raises(TypeError, match=r"scores is inside a torch\.func transform"):
+        getattr(torch.func, transform)(lambda scores: toprank.top_k(scores * 2, 1).values.sum())(torch.eye(3))
+
+
+@pytest.mark.filterwarnings("ignore:.*quantize")
+def test_torch_tensors_without_plain_values_are_refused(torch):
+    quantized = torch.quantize_per_tensor(torch.eye(3), 0.1, 0, torch.qint8)
+    fake = torch._subclasses.FakeTensorMode().from_tensor(torch.eye(3))
+    for tensor, message in ((torch.eye(3, device="meta"), "meta"), (quantized, "dequantize"), (fake, "fake")):
+        with pytest.raises(TypeError, match=f"scores .*{message}"):
+            toprank.top_k(tensor, 1)
+        with pytest.raises(TypeError, match=f"y_true .*{message}"):
+            toprank.evaluate(np.eye(3), tensor)
+
+
+def test_a_dtensor_is_refused(torch, tmp_path, monkeypatch):
+    from torch.distributed.tensor import Shard, distribute_tensor, init_device_mesh
+
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.distributed.init_process_group("gloo", init_method=(tmp_path / "store").as_uri(), rank=0, world_size=1)
+    try:
+        spread = distribute_tensor(torch.eye(3), init_device_mesh("cpu", (1,)), [Shard(0)])
+        with pytest.raises(TypeError, match="full_tensor"):
+            toprank.top_k(spread, 1)
+        assert toprank.top_k(spread.full_tensor(), 1).indices.tolist() == [[0], [1], [2]]
+    finally:
+        torch.distributed.destroy_process_group()
+
+
+@pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("imports", ["toprank, torch", "torch._dynamo, toprank"])
+def test_a_call_inside_torch_compile_is_a_graph_break(imports):
+    script = f"""
+        import {imports}
+        graphs = []
+
+        def backend(graph, inputs):
+            graphs.append([node.name for node in graph.graph.nodes if node.op.startswith("call")])
+            return graph
+
+        def step(scores, labels, evaluator):
+            scores = scores.sin()
+            best = toprank.top_k(scores, 2)
+            evaluator.update(scores, labels)
+            report = toprank.evaluate(scores, labels, score_type="logits")
+            several = toprank.evaluate_multilabel(scores, scores > 0.5, threshold=0.3)
+            figures = report.accuracy, report.macro.f1, str(report), evaluator.report().mrr, several.scalars()
+            return repr(figures), toprank.top_k_accuracy(scores, labels, 2), best.values.cos().tolist()
+
+        for dtype in (torch.float32, torch.bfloat16):
+            batch = torch.rand(30, 6).to(dtype), torch.arange(30) % 6
+            compiled = torch.compile(step, backend=backend)
+            assert compiled(*batch, toprank.Evaluator()) == step(*batch, toprank.Evaluator())
+        print(sorted({{name for graph in graphs for name in graph}}))
+    """
+    traced = ast.literal_eval(printed_by(script))
+    assert {"scores"} <= set(traced) <= {"scores", "gt", "cos"}  # the caller's own steps, and none of toprank's
+
+
+@pytest.mark.parametrize("transform", ["jit", "vmap", "grad"])
+def test_jax_tracers_are_refused(transform):
+    jax = pytest.importorskip("jax")
+    with pytest.raises(TypeError, match="scores is a JAX tracer"):
+        getattr(jax, transform)(lambda scores: toprank.top_k(scores, 1).values.sum())(jax.numpy.eye(3))
+
+
+def test_jax_results_lie_where_their_input_does():
+    pytest.importorskip("jax")
+    script = """
+        import contextlib, jax, numpy as np, toprank
+        from jax.sharding import NamedSharding, PartitionSpec as P
+
+        scores = np.random.default_rng(0).random((8, 12), np.float32)
+        expected, mesh = toprank.top_k(scores, 3), jax.make_mesh((2, 2), ("rows", "classes"))
+        for spec, rows in ((P("rows"), P("rows")), (P("rows", "classes"), P("rows")), (P(None, "classes"), P())):
+            for context in (contextlib.nullcontext, lambda: jax.set_mesh(mesh)):
+                with context():
+                    sharded = jax.device_put(scores, NamedSharding(mesh, spec))
+                    best = toprank.top_k(sharded, 3)
+                    assert np.array_equal(best, expected)
+                    assert best.indices.sharding.is_equivalent_to(NamedSharding(mesh, rows), 2)
+                    assert toprank.evaluate(sharded, best.indices[:, 0]).accuracy == 1
+        free, placed = (toprank.top_k(jax.device_put(scores, to), 3).values for to in (None, jax.devices()[2]))
+        print(free.committed, placed.committed, placed.device.id)
+    """
+    assert (
+        printed_by(script, XLA_FLAGS="--xla_force_host_platform_device_count=4", JAX_PLATFORMS="cpu") == "False True 2"
+    )
