@@ -1,16 +1,20 @@
 """PyTorch's process groups, scikit-learn's model selection and Hugging Face's Trainer."""
 
+import doctest
+import importlib
 import os
 import pickle
 import socket
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import toprank
 from test_examples import EXAMPLES
+from toprank.integrations.transformers import TrainerMetrics
 
 
 def on_two_ranks(*arguments):
@@ -140,7 +144,6 @@ def test_the_scorer_ignores_weighs_and_refuses(flowers):
 def test_a_real_trainer_evaluates_twice(tmp_path, in_batches):
     transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
     pytest.importorskip("accelerate")
-    from toprank.integrations.transformers import TrainerMetrics
 
     transformers.set_seed(0)
     config = transformers.GPT2Config(vocab_size=20, n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0)
@@ -160,3 +163,119 @@ def test_a_real_trainer_evaluates_twice(tmp_path, in_batches):
         assert found["eval_top_5_accuracy"] == pytest.approx(expected)
         assert found["eval_log_loss"] == pytest.approx(output.loss.item(), rel=1e-5)
         assert metrics.report.n_samples == (labels[rows, 1:] != -100).sum()
+
+
+def test_the_scorer_stops_boosting_early(flowers):
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    from toprank.integrations.sklearn import top_k_scorer
+
+    def fitted(scoring, rows):
+        model = HistGradientBoostingClassifier(scoring=scoring, early_stopping=True, max_iter=4, random_state=0)
+        return model.set_params(validation_fraction=0.4).fit(flowers[0][rows], flowers[1][rows])
+
+    def top_2(model, features, labels):
+        best = np.argsort(-model.decision_function(features), kind="stable")[:, :2]
+        return (model.classes_[best] == labels[:, None]).any(axis=1).mean()
+
+    for k, theirs, rows in ((2, top_2, slice(None)), (1, "accuracy", slice(None)), (1, "accuracy", slice(50, None))):
+        assert fitted(top_k_scorer(k), rows).validation_score_ == pytest.approx(fitted(theirs, rows).validation_score_)
+
+
+def test_a_request_for_weights_needs_routing():
+    scorer = pytest.importorskip("toprank.integrations.sklearn").top_k_scorer(2)
+    with pytest.raises(RuntimeError, match="enable_metadata_routing=True"):
+        scorer.set_score_request(sample_weight=True)
+
+
+def test_a_wrapper_that_scores_each_class_may_hold_an_svc_of_pairs(flowers):
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import SVC
+
+    from toprank.integrations.sklearn import top_k_scorer
+
+    for wrapper in (OneVsRestClassifier, OneVsOneClassifier, AdaBoostClassifier):
+        model = make_pipeline(wrapper(SVC(C=100, decision_function_shape="ovo"))).fit(*flowers)
+        assert top_k_scorer(1)(model, flowers[0], flowers[1].tolist()) == pytest.approx(model.score(*flowers))
+
+
+def trainer_of(folder, metrics, *, in_batches=True, generates=False, **options):
+    """A Trainer whose model hands back its input as logits, after an auxiliary loss."""
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    pytest.importorskip("accelerate")
+
+    class Echo(torch.nn.Linear):
+        def forward(self, scores, labels):
+            if scores.isnan().any():
+                raise KeyboardInterrupt
+            return {"loss": torch.tensor(1.0), "aux_loss": torch.tensor(0.5), "logits": scores}
+
+    arguments = transformers.Seq2SeqTrainingArguments(
+        folder,
+        per_device_eval_batch_size=4,
+        batch_eval_metrics=in_batches,
+        predict_with_generate=generates,
+        dataloader_pin_memory=False,
+        use_cpu=True,
+        report_to=[],
+    )
+    return transformers.Trainer(Echo(1, 1), arguments, compute_metrics=metrics, **options)
+
+
+def dataset_of(scores, labels):
+    return [{"scores": row, "labels": label} for row, label in zip(scores, labels, strict=True)]
+
+
+@pytest.mark.parametrize("in_batches", [True, False])
+def test_the_trainer_finds_the_logits_and_forgets_a_broken_evaluation(rng, tmp_path, in_batches):
+    scores, labels = rng.random((13, 3)), rng.integers(0, 3, 13)
+    metrics = TrainerMetrics()
+    broken = dataset_of([*scores, np.full(3, np.nan)], [*labels, 0])
+    with pytest.raises(KeyboardInterrupt):
+        trainer_of(tmp_path, metrics).evaluate(broken)
+    found = trainer_of(tmp_path, metrics, in_batches=in_batches).evaluate(dataset_of(scores[:9], labels[:9]))
+    assert metrics.report.n_samples == 9
+    assert found["eval_top_1_accuracy"] == pytest.approx((scores.argmax(1) == labels)[:9].mean())
+
+
+def test_losses_that_could_be_binary_scores_are_refused():
+    outputs = SimpleNamespace(predictions=(np.array([0.1, 0.2]), np.eye(2)), label_ids=np.array([0, 1]))
+    with pytest.raises(ValueError, match="preprocess_logits_for_metrics"):
+        TrainerMetrics()(outputs)
+
+
+@pytest.mark.parametrize(("width", "depth"), [(2, 1), (6, 1), (6, 3)])
+@pytest.mark.parametrize("rows", [(13,), (13, 4)])
+@pytest.mark.parametrize(("in_batches", "is_told"), [(True, True), (True, False), (False, False)])
+def test_the_trainers_integers_are_predictions(rng, tmp_path, width, depth, rows, in_batches, is_told):
+    scores, labels = rng.random((*rows, width)), rng.integers(0, width, rows)
+    labels.flat[5] = -100
+    shift = len(rows) == 2
+    metrics = TrainerMetrics(depth, shift_labels=shift, n_classes=width if is_told else None)
+    trainer = trainer_of(
+        tmp_path,
+        metrics,
+        in_batches=in_batches,
+        preprocess_logits_for_metrics=lambda outputs, _: outputs[1].topk(depth).indices.squeeze(-1),
+    )
+    found = trainer.evaluate(dataset_of(scores, labels))
+    scores, labels = (scores[:, :-1], labels[:, 1:]) if shift else (scores, labels)
+    hits = (np.argsort(-scores)[..., :depth] == labels[..., None]).any(-1)
+    assert found[f"eval_top_{depth}_accuracy"] == pytest.approx(hits[labels != -100].mean())
+
+
+def test_generated_text_is_refused(tmp_path):
+    tokens = np.arange(12).reshape(3, 4)
+    with pytest.raises(ValueError, match="predict_with_generate"):
+        trainer_of(tmp_path, TrainerMetrics(), generates=True).evaluate(dataset_of(tokens, tokens))
+    with pytest.raises(ValueError, match="predict_with_generate"):
+        TrainerMetrics()(SimpleNamespace(predictions=tokens, label_ids=tokens[:, :3]))
+
+
+@pytest.mark.parametrize("library", ["dask", "sklearn", "torch", "transformers"])
+def test_the_docstrings_examples(library):
+    pytest.importorskip("dask.array" if library == "dask" else library)
+    failed, attempted = doctest.testmod(importlib.import_module(f"toprank.integrations.{library}"))
+    assert attempted > failed == 0

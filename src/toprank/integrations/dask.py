@@ -1,110 +1,194 @@
-"""Evaluation and selection over Dask arrays, on whichever scheduler is in use."""
+"""Evaluation and selection over Dask arrays and frames, on whichever scheduler is in use."""
 
 import copy
-import itertools
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import dask
 import dask.array as da
 import numpy as np
 
 import toprank
+from toprank.integrations import _dask_blocks as blocks
 
 _FAN_IN = 8
 
 
 def evaluate(
-    scores: Any, y_true: Any, k: Any = None, *, where: Any = None, sample_weight: Any = None, **options: Any
+    scores: Any,
+    y_true: Any,
+    k: Any = None,
+    *,
+    where: Any = None,
+    sample_weight: Any = None,
+    score_type: Literal["logits", "probabilities"] | None = None,
+    threshold: float | None = None,
+    n_classes: int | None = None,
+    class_names: Any = None,
+    n_bins: int = 15,
+    confusion: bool = True,
+    axis: int = -1,
+    classes: Any = None,
+    ignore_index: Any = None,
+    nan_policy: Literal["raise", "last"] = "raise",
+    n_threads: int | None = None,
 ) -> toprank.Report:
     """`toprank.evaluate`, with one state for each block of rows, merged in a tree on the workers.
 
-    Dask already runs a task on each core, so `n_threads` defaults to 1.
+    Parameters
+    ----------
+    scores : Dask array or frame of shape (..., classes), or (rows,) for binary scores
+        A chunked array, such as Zarr's, serves too. Scores in this process's memory are evaluated here.
+    y_true : array-like of shape (...), or one-hot in the shape of `scores`
+        Each row's label. It may be lazy or not, and chunked in any way.
+    k : int or sequence of int, optional
+        The k of each top-k accuracy. The default is (1, 5).
+    where : array-like of bool, of shape (...), optional
+        The rows to judge.
+    sample_weight : array-like of shape (...), optional
+        Each row's weight.
+    score_type : {"logits", "probabilities"}, optional
+        What the scores are. It turns on the log loss and calibration.
+    threshold : float, optional
+        Where class 1 begins, for binary scores.
+    n_classes : int, optional
+        The number of classes that the scores must have.
+    class_names : sequence of str, optional
+        What to print for each class.
+    n_bins : int, default 15
+        The number of calibration bins.
+    confusion : bool, default True
+        Whether to count each pair of a true and a predicted class.
+    axis : int, default -1
+        The axis of the classes.
+    classes : sequence of shape (classes,), optional
+        The label of each column, if labels are not column indices.
+    ignore_index : label, optional
+        The label of rows to drop.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads for each task. The default is 1, since Dask already runs a task on each core.
+
+    Returns
+    -------
+    toprank.Report
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> evaluate(da.eye(4, chunks=2), [0, 1, 2, 0]).accuracy
+    0.75
     """
-    empty = dask.delayed(toprank.Evaluator(k, **_single_threaded(options)), traverse=False)
-    scores, y_true = _with_known_chunks(scores), _with_known_chunks(y_true)
-    is_binary = scores.ndim == 1 and y_true.shape in (scores.shape, (*scores.shape, 1))
-    scores = scores[:, None] if is_binary else _class_axis_at(scores, options.get("axis", -1))
-    axis = 1 if is_binary else options.get("axis", -1) % scores.ndim
-    if scores.numblocks[axis] > 1:
-        scores = scores.rechunk({**dict.fromkeys(range(scores.ndim), "auto"), axis: -1})
-    row_chunks = scores.chunks[:axis] + scores.chunks[axis + 1 :]
+    scores = blocks.gathered_unless_by_row(scores, axis)
+    evaluator = toprank.Evaluator(
+        k,
+        score_type=score_type,
+        threshold=threshold,
+        n_classes=n_classes,
+        class_names=class_names,
+        n_bins=n_bins,
+        confusion=confusion,
+        axis=axis,
+        classes=classes,
+        ignore_index=ignore_index,
+        nan_policy=nan_policy,
+        n_threads=1 if n_threads is None and blocks.is_lazy(scores) else n_threads,
+    )
     given = {"y_true": y_true, "where": where, "sample_weight": sample_weight}
-    by_row = {name: _blocks_like(scores, axis, values, name) for name, values in given.items() if values is not None}
-    blocks = (scores[:, 0] if is_binary else scores).to_delayed().ravel()
+    by_row = {name: blocks.ready_to_cut(values) for name, values in given.items() if values is not None}
+    if not blocks.is_lazy(scores):
+        evaluator.update(scores, **by_row)
+        return evaluator.report()
+
+    array = blocks.as_dask_array(scores)
+    is_binary = array.ndim == 1 and blocks.shape_of(by_row["y_true"]) in (array.shape, (*array.shape, 1))
+    # Binary scores lack their class axis, which would come after the rows'.
+    class_axis = 1 if is_binary else _checked_axis(array, axis)
+    if not is_binary and array.numblocks[class_axis] > 1:
+        array = array.rechunk({**dict.fromkeys(range(array.ndim), "auto"), class_axis: -1})
+    row_chunks = array.chunks[:class_axis] + array.chunks[class_axis + 1 :]
+    parts = {name: blocks.cut_like(values, row_chunks, class_axis, name) for name, values in by_row.items()}
+    blocks.check_indexes(scores, by_row)
+
+    empty = dask.delayed(evaluator, traverse=False)
     states = [
-        dask.delayed(_updated)(empty, block, origin, **{name: parts[place] for name, parts in by_row.items()})
-        for place, (block, origin) in enumerate(zip(blocks, _origins(row_chunks), strict=True))
+        dask.delayed(_updated)(
+            empty, block, [cut.start for cut in rows], **{name: parts[name][place] for name in parts}
+        )
+        for place, (block, rows) in enumerate(zip(array.to_delayed().flat, blocks.slices(row_chunks), strict=True))
+        if all(cut.stop > cut.start for cut in rows)
     ]
-    report: toprank.Report = _merged_in_a_tree(states).compute().report()
+    report: toprank.Report = _merged_in_a_tree(states or [empty]).compute().report()
     return report
 
 
-def top_k(scores: Any, k: int, *, axis: int = -1, **options: Any) -> toprank.TopK:
-    """`toprank.top_k` as lazy arrays. Classes that are split across chunks are never joined."""
-    empty = toprank.RunningTopK(k, **_single_threaded(options))
-    scores = da.moveaxis(_class_axis_at(_with_known_chunks(scores), axis), axis, -1)
-    offsets, width = [offset for (offset,) in _origins(scores.chunks[-1:])], min(k, scores.shape[-1])
-    name = f"top-k-{dask.base.tokenize(scores.name, k, options)}"
-    bands = scores.to_delayed().reshape(-1, len(offsets))
+def top_k(
+    scores: Any,
+    k: int,
+    *,
+    axis: int = -1,
+    mode: Literal["largest", "smallest"] = "largest",
+    nan_policy: Literal["raise", "last"] = "raise",
+    n_threads: int | None = None,
+) -> toprank.TopK:
+    """`toprank.top_k` as lazy arrays. Classes that are split across chunks are never joined.
+
+    Parameters
+    ----------
+    scores : Dask array or frame of shape (..., classes)
+        A chunked array, such as Zarr's, serves too. Scores in this process's memory are read here and now.
+    k : int
+        How many to keep of each row.
+    axis : int, default -1
+        The axis of the classes.
+    mode : {"largest", "smallest"}, default "largest"
+        Which scores are the best.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads for each task. The default is 1, since Dask already runs a task on each core.
+
+    Returns
+    -------
+    toprank.TopK
+        `values` and `indices`, best first: Dask arrays in the shape of `scores`, with min(k, classes) along `axis`.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> top_k(da.from_array([[0.2, 0.45, 0.25, 0.1]], chunks=2), 3).indices.compute()
+    array([[1, 2, 0]])
+    """
+    scores = blocks.gathered_unless_by_row(scores, axis)
+    if not blocks.is_lazy(scores):
+        best = toprank.top_k(scores, k, axis=axis, mode=mode, nan_policy=nan_policy, n_threads=n_threads)
+        return toprank.TopK(*(da.from_array(np.asarray(blocks.ready_to_cut(part)), name=False) for part in best))
+
+    empty = toprank.RunningTopK(k, mode=mode, nan_policy=nan_policy, n_threads=1 if n_threads is None else n_threads)
+    array = blocks.as_dask_array(scores)
+    if _checked_axis(array, axis) != array.ndim - 1:
+        array = da.moveaxis(array, axis, -1)
+    offsets = [columns.start for (columns,) in blocks.slices(array.chunks[-1:])]
     results = []
-    for band, origin in zip(bands, _origins(scores.chunks[:-1]), strict=True):
+    for band, rows in zip(array.to_delayed().reshape(-1, len(offsets)), blocks.slices(array.chunks[:-1]), strict=True):
         states = [
-            dask.delayed(_updated)(empty, block, origin, offset=offset)
+            dask.delayed(_updated)(empty, block, [cut.start for cut in rows], offset=offset)
             for block, offset in zip(band, offsets, strict=True)
         ]
         results.append(_merged_in_a_tree(states).result())
-
-    def part(place: int, dtype: Any) -> Any:
-        pieces = [dask.delayed(_part)(result, place, dtype) for result in results]
-        indices = itertools.product(*map(range, scores.numblocks[:-1]))
-        layer = {(f"{name}-{place}", *index, 0): piece.key for index, piece in zip(indices, pieces, strict=True)}
-        graph = dask.highlevelgraph.HighLevelGraph.from_collections(f"{name}-{place}", layer, pieces)
-        return da.moveaxis(da.Array(graph, f"{name}-{place}", (*scores.chunks[:-1], (width,)), dtype), -1, axis)
-
-    return toprank.TopK(part(0, scores.dtype), part(1, np.int64))
+    chunks = (*array.chunks[:-1], (min(k, array.shape[-1]),))
+    values = blocks.assembled([result.values.astype(array.dtype) for result in results], chunks, array.dtype)
+    indices = blocks.assembled([result.indices for result in results], chunks, np.int64)
+    return toprank.TopK(da.moveaxis(values, -1, axis), da.moveaxis(indices, -1, axis))
 
 
-def _single_threaded(options: dict[str, Any]) -> dict[str, Any]:
-    return options | ({"n_threads": 1} if options.get("n_threads") is None else {})
-
-
-def _with_known_chunks(array: Any) -> Any:
-    if not dask.is_dask_collection(array):
-        if not hasattr(array, "chunks"):
-            has_text = isinstance(array, list) and any(isinstance(item, str) for item in array)
-            array = np.asanyarray(array, object if has_text else None)  # or NumPy would turn -100 into text too
-        return da.from_array(array, -1 if array.dtype.kind not in "biuf" else "auto", name=False)
-    array = da.asarray(array)
-    return array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
-
-
-def _class_axis_at(scores: Any, axis: int) -> Any:
+def _checked_axis(scores: Any, axis: int) -> int:
     if not isinstance(axis, int | np.integer) or not -scores.ndim <= axis < scores.ndim:
         raise ValueError(f"axis is {axis}, but scores has shape {scores.shape}")
-    return scores
+    return int(axis % scores.ndim)
 
 
-def _origins(chunks: tuple[tuple[int, ...], ...]) -> Iterator[tuple[int, ...]]:
-    return itertools.product(*([0, *itertools.accumulate(lengths[:-1])] for lengths in chunks))
-
-
-def _blocks_like(scores: Any, axis: int, values: Any, name: str) -> Any:
-    """The blocks of `values` that go with those of `scores`."""
-    values, chunks = _with_known_chunks(values), list(scores.chunks)
-    shape = list(scores.shape)
-    if values.ndim == scores.ndim:
-        chunks[axis] = shape[axis] = values.shape[axis]
-    else:
-        del chunks[axis], shape[axis]
-    if values.shape != tuple(shape):
-        raise ValueError(
-            f"{name} has shape {values.shape}, but needs one value for each row of scores, of shape {scores.shape}"
-        )
-    return values.rechunk(tuple(chunks)).to_delayed().ravel()
-
-
-def _updated(empty: Any, block: Any, origin: tuple[int, ...], **arguments: Any) -> Any:
+def _updated(empty: Any, block: Any, origin: list[int], **arguments: Any) -> Any:
     """A copy of an empty Evaluator or RunningTopK that has taken in one block."""
     state = copy.copy(empty)
     try:
@@ -112,10 +196,6 @@ def _updated(empty: Any, block: Any, origin: tuple[int, ...], **arguments: Any) 
     except toprank.RowError as error:
         raise error.shifted(*origin) from None
     return state
-
-
-def _part(result: toprank.TopK, place: int, dtype: Any) -> Any:
-    return result[place].astype(dtype, copy=False)
 
 
 def _merged_in_a_tree(states: list[Any]) -> Any:
