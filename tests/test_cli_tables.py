@@ -785,3 +785,64 @@ def test_messages_are_in_the_commands_own_english(refusal, text, flags):
 def test_a_label_that_spells_an_option_is_quoted_as_it_is(refusal):
     write("x.csv", lines("a,b,t / .9,.1,a / .2,.8,y_true n_bins"))
     assert "'y_true n_bins'" in refusal("x.csv --label-column t")
+
+
+@pytest.mark.parametrize(
+    ("text", "cure"),
+    [
+        ("x0,x1,cat,dog,label / .1,5.5,.9,.1,0 / 3.3,.2,.2,.8,1", "--score-columns"),
+        ("class_0,class_1,other,label / .7,.2,.1,0 / .1,.6,.3,1", "--score-columns"),
+        ("p0,p1,p95,label / .7,.3,12.5,0 / .2,.8,9.1,1", "--drop-column 'p95'"),
+        ("prob_0,label / .9,0 / .2,1", "class 1"),
+        ("cat,dog,cat,label / .7,.2,.1,cat / .1,.6,.3,dog", "more than one column 'cat'"),
+    ],
+)
+def test_a_family_that_may_not_be_the_scores_is_asked_about(refusal, text, cure):
+    write("s.csv", lines(text))
+    assert cure in refusal("s.csv --label-column label")
+
+
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("prob_True,prob_False,label / .9,.1,1 / .2,.8,0", ""),
+        ("V1,V2,V3,label / .7,.2,.1,1 / .1,.2,.7,3 / .1,.8,.1,0", "--ignore-index 0"),
+    ],
+)
+def test_booleans_number_columns_and_an_ignored_label_does_not(report, text, flags):
+    write("s.csv", lines(text))
+    assert report(f"s.csv --label-column label {flags}")["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("predicted", "true"),
+    [
+        ("time,pred / .5,a / 1.5,b / 2.5,c", "time,label / 1.5,b / .5,a / 2.5,c"),
+        ("id,pred / 001,a / 002,b", "image_id,label / 2,b / 1,a"),
+        ("file,pred / val/x.jpg,a / val/y.jpg,b", "image_id,label / y,b / x,a"),
+    ],
+)
+def test_a_column_that_is_no_key_can_still_show_another_order(refusal, predicted, true):
+    write("p.csv", lines(predicted))
+    write("y.csv", lines(true))
+    assert "another order" in refusal("p.csv --prediction-column pred --labels y.csv --label-column label")
+
+
+def test_a_dropped_column_is_still_the_key(report):
+    write("s.csv", lines("patient,a,b / 17,.9,.1 / 12,.2,.8"))
+    write("y.csv", lines("patient,label / 12,b / 17,a"))
+    assert report("s.csv --labels y.csv --drop-column patient")["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("predicted", "true", "accuracy"),
+    [("pred / tiger cat / cat", "label / tiger cat / tabby cat", 0.5), ("pred / 0 / 1", "label / 0,0 / 1,0", 1)],
+)
+def test_one_column_is_not_split_into_row_names(run, predicted, true, accuracy):
+    write("p.csv", lines(predicted))
+    write("y.csv", lines(true))
+    arguments = "eval p.csv --prediction-column pred --labels y.csv --label-column label --json -"
+    flags = " --delimiter ;" if "," in true else ""
+    assert json.loads(run(arguments + flags))["accuracy"] == accuracy
+    if flags:
+        assert "--delimiter" in run(arguments, fails=True)

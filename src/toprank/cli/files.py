@@ -28,9 +28,9 @@ class Files:
         self.flags = flags
         self.id_names = [] if flags.get("id_column") is None else flags["id_column"].split("=", 1)
         self.taken = [flags[column] for _, column in ROLES.values() if flags.get(column) is not None]
-        self.taken += [*flags["drop_column"], *self.id_names]
+        self.taken += self.id_names
         predictions = flags.get("prediction_column", ())
-        known_names = (*self.taken, *predictions, *flags["score_columns"])
+        known_names = (*self.taken, *predictions, *flags["drop_column"], *flags["score_columns"])
         self.dialect = Dialect(flags["encoding"], flags["delimiter"], flags["decimal"], flags["header"], known_names)
         self.shard_order = shard_order(models[0])
         self.models = [
@@ -41,6 +41,9 @@ class Files:
         self.groups = [*dict.fromkeys([*self.models, *self.holders.values()])]
         self.check_flags()
         self.key = None if flags.get("by_position") else self.join()
+        # Only now, since a column that holds no class may still be the key.
+        for shards in self.groups:
+            shards.taken.update(flags["drop_column"])
 
     @property
     def paths(self) -> list[Path]:
@@ -74,7 +77,7 @@ class Files:
     def join(self) -> str | None:
         """Puts each table in the order of the first one that it shares a key with. Returns the key's name."""
         tables = [shards for shards in self.groups if shards.are_tables]
-        if self.id_names and len(tables) < len(self.groups) and len(tables) < 2:
+        if self.id_names and len(tables) < 2 <= len(self.groups):
             raise InputError(f"--id-column joins tables, but there is one alone among {self.name}; leave it out")
         if len(tables) < 2:
             return None
@@ -112,7 +115,7 @@ class Files:
         """How the input was read."""
         holder, column = self.holders["y_true"], self.flags["label_column"]
         if column is None and holder.tables and holder.table.has_header and not holder.holds_matrix:
-            column = holder.table.names[holder.column_in(holder.table, None, "")]
+            column = holder.table.names[holder.column_in(holder.table, None, "--label-column")]
         return {
             "files": [str(file.path) for model in self.models for file in model.files],
             "label_files": [str(file.path) for file in holder.files],

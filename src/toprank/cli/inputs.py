@@ -14,6 +14,7 @@ from toprank.cli.messages import InputError, spell
 from toprank.cli.readers.base import MISSING
 from toprank.cli.scores import Scores, check_same_names
 from toprank.cli.shards import check_lengths, is_sparse
+from toprank.cli.tables.columns import number
 from toprank.cli.tables.score_columns import Known
 
 _NOUNS = {"y_true": "label", "y_pred": "prediction", "sample_weight": "weight", "confidence": "confidence"}
@@ -36,6 +37,7 @@ class Inputs:
         named = [] if truth is None else truth.named
         has_header = any(table.has_header for model in models for table in model.tables)
         seen = labels.distinct_labels(label_parts) if has_header else set()
+        seen -= {flags.get("ignore_index"), number(flags.get("ignore_index"))}
         seen.update(self.classes or (), self.names or (), *(part.names or () for _, part in named))
         known = Known(seen, self.classes, flags["key"], flags["score_columns"], flags["keep_columns"])
         self.scores = [Scores(model, known) for model in models]

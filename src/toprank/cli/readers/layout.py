@@ -48,6 +48,11 @@ def find_header(path: Path, rows: list[list[str]], dialect: Dialect) -> tuple[li
         return names, start  # after a comment's mark, or before a trailing delimiter
     if len(above) == width - 1 and all(above) and (width > 2 or holds_known_name([above, *table], dialect)):
         row_names = [row[0] for row in table]
+        if width == 2 and dialect.delimiter is None and all(map(str.isdigit, (cell for row in table for cell in row))):
+            raise InputError(
+                f"{path}: {table[0]} could be a row's name and its value, or one number with a decimal comma; "
+                "pass --delimiter with the file's own for two cells, or --delimiter ';' for one"
+            )
         if not any(row[-1] for row in table):
             return above, start  # the data alone have a trailing delimiter
         if len(set(row_names)) == len(row_names) and not any(map(is_fraction, row_names)):

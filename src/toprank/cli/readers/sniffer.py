@@ -67,7 +67,7 @@ def is_table(sample: str, syntax: Syntax, suffix: str, dialect: Dialect) -> bool
     has_numbers = n_numeric > (width / 2 if syntax.delimiter == " " else 0)
     has_quotes = sample.count(syntax.quote) >= 2 * len(table) and not untidiness(sample, syntax)[1]
     has_names = names_columns(table, dialect) or holds_known_name(rows[:2].to_lists(), dialect)  # R's are one short
-    return has_numbers or has_quotes or (has_names and 2 * len(table) > len(rows))
+    return has_numbers or has_quotes or (suffix == ".txt" and has_names and 2 * len(table) > len(rows))
 
 
 def has_lone_quote(path: Path, dialect: Dialect, syntax: Syntax) -> bool:

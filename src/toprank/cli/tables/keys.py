@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from toprank.cli.messages import InputError
 from toprank.cli.shards import Shards
 from toprank.cli.tables.columns import ID_NAME, LABEL_NAME, find, is_binary, kind_of, starts_distinct
 from toprank.cli.tables.values import in_one_type
 
+_TRIMMINGS = r"^(.*[/\\])?0*|\.[a-zA-Z]\w*$"
 _BY_POSITION = "if the rows are in one order, pass --by-position"
 
 
@@ -40,9 +42,12 @@ class Side:
 class Key:
     """A column of each table, which may be what joins them."""
 
-    def __init__(self, ours: Shards, theirs: Shards, our_name: str, their_name: str) -> None:
+    def __init__(self, ours: Shards, theirs: Shards, our_name: str, their_name: str, loosely: bool = False) -> None:
+        """`loosely` passes over a folder, an extension and leading zeros."""
         our_parts = ours.values(our_name)
         parts = in_one_type([*our_parts, *theirs.values(their_name)])
+        if loosely:
+            parts = [pc.replace_substring_regex(part.cast(pa.large_string()), _TRIMMINGS, "") for part in parts]
         codes, values = encoded(pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type))
         our_codes, their_codes = np.split(codes, [sum(map(len, our_parts))])
         self.ours, self.theirs = Side(ours, our_name, our_codes, values), Side(theirs, their_name, their_codes, values)
@@ -51,6 +56,7 @@ class Key:
         self.has_one_name = our_name.casefold() == their_name.casefold()
         self.is_in_order = np.array_equal(our_codes, their_codes)
         self.is_distinct = all(side.times.max(initial=0) <= 1 for side in self.sides)
+        self.has_fractions = values.type == pa.float64()
         n_shared = np.minimum(self.ours.times, self.theirs.times).sum()
         self.shares_most = 2 * n_shared > min(len(our_codes), len(their_codes))
 
@@ -95,25 +101,41 @@ def first_key(earlier: list[Shards], theirs: Shards, stated: list[str]) -> Key |
 def find_key(ours: Shards, theirs: Shards) -> Key | None:
     """None where the rows pair by position."""
     shared = [Key(ours, theirs, *names) for names in candidates(ours, theirs)]
-    keys = [key for key in shared if key.is_distinct and (key.shares_most or key.has_one_name)]
+    keys = [
+        key for key in shared if key.is_distinct and not key.has_fractions and (key.shares_most or key.has_one_name)
+    ]
     if named := [key for key in keys if key.is_named]:
         return only_one([key for key in named if key.shares_most] or named[:1])
     indexes = [key for key in keys if not any(not side.name and side.counts_up() for side in key.sides)]
     if indexes:
         return only_one(indexes)
     for key in shared:
-        if key.is_in_order or not (key.shares_most or key in keys) or all(side.counts_up() for side in key.sides):
-            continue
-        if key.is_distinct:
-            raise InputError(
-                f"{key.ours} and {key.theirs} differ, but one just counts the rows, and may be a fresh index; "
-                f"to join on them, pass --id-column '{key}', or {_BY_POSITION}"
-            )
+        check_in_order(key, is_key=key in keys)
+    return None
+
+
+def check_in_order(key: Key, is_key: bool) -> None:
+    """Refuses to pair rows by position where a column of both tables shows that they are in different orders."""
+    if key.is_in_order or all(side.counts_up() for side in key.sides):
+        return
+    both = f"{key.ours} and {key.theirs}"
+    if is_key:
         raise InputError(
-            f"{key.ours} and {key.theirs} share their values in another order, and repeat them, so they are no key; "
+            f"{both} differ, but one just counts the rows, and may be a fresh index; "
+            f"to join on them, pass --id-column '{key}', or {_BY_POSITION}"
+        )
+    if key.shares_most:
+        flaw = "have fractions" if key.is_distinct else "repeat them"
+        raise InputError(
+            f"{both} share their values in another order, but {flaw}, so they are no key; "
             f"give each row a key of its own, or {_BY_POSITION}"
         )
-    return None
+    if key.is_named and key.ours.values.type == pa.large_string():
+        loose = Key(key.ours.shards, key.theirs.shards, key.ours.name, key.theirs.name, loosely=True)
+        if loose.shares_most and not loose.is_in_order:
+            raise InputError(
+                f"{both} spell their keys differently, and in another order; spell them alike, or {_BY_POSITION}"
+            )
 
 
 def only_one(keys: list[Key]) -> Key:
@@ -142,12 +164,14 @@ def candidates(ours: Shards, theirs: Shards) -> Iterator[tuple[str, str]]:
 
 
 def possible_keys(shards: Shards) -> dict[str, int]:
-    """Columns of text or whole numbers, with no role, by their folded names."""
+    """The columns with no role that could tell rows apart, by their folded names."""
     table, found = shards.table, {}
     for column in shards.free_columns(table) if len(table.names) > 1 else ():
         name, kind = table.names[column], kind_of(table, column)
         is_whole = kind == "whole" and (ID_NAME.fullmatch(name) or not is_binary(table, column))
-        if (kind == "text" or is_whole) and (name.casefold() == "name" or not LABEL_NAME.fullmatch(name)):
+        if (kind in ("text", "fractions") or is_whole) and (
+            name.casefold() == "name" or not LABEL_NAME.fullmatch(name)
+        ):
             found[name.casefold()] = column
     return found
 
@@ -157,5 +181,6 @@ def unique_names(shards: Shards, columns: dict[str, int]) -> list[str]:
     return [
         table.names[column]
         for column in columns.values()
-        if starts_distinct(table, column) or ID_NAME.fullmatch(table.names[column])
+        if kind_of(table, column) != "fractions"
+        and (starts_distinct(table, column) or ID_NAME.fullmatch(table.names[column]))
     ]

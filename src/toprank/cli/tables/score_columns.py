@@ -1,15 +1,19 @@
 """Which of a table's columns hold the scores, and which class each stands for."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from toprank.cli.messages import InputError, listing
 from toprank.cli.readers.base import Table
-from toprank.cli.tables.columns import is_plainly_an_id, kind_of, number, position
+from toprank.cli.tables.columns import first_numbers, is_plainly_an_id, kind_of, number, position
 from toprank.cli.tables.stems import Family, class_families, other_family
-from toprank.cli.tables.suspects import refusal
+from toprank.cli.tables.suspects import are_probabilities, refusal
 
+_OF_CLASS_0 = re.compile(r"\D+0\D*")
 _SAY_WHICH = "name them with --score-columns 'STEM*', or pass --keep-columns if every column is a class"
 
 
@@ -39,16 +43,25 @@ def score_columns(table: Table, free: list[int], known: Known) -> ScoreColumns:
     """`free` lists the columns that have no other role."""
     columns = candidates(table, free, known)
     if len(columns) == 1:
+        if _OF_CLASS_0.fullmatch(name := table.names[columns[0]]) and known.key is None and known.labels:
+            raise InputError(
+                f"{table.path}: a lone column is read as the score of class 1, but {name!r} names class 0; "
+                f"save class 1's, or pass --key {name!r} if that is what it holds"
+            )
         return ScoreColumns(columns)
     is_settled = bool(known.patterns or known.keep_columns)
     if not table.has_header:
         return ScoreColumns(columns, unnamed=[] if is_settled else columns)
     names = {column: table.names[column] for column in columns}
+    for name, times in Counter(names.values()).items():
+        if times > 1 and known.names_a_class(name):
+            raise InputError(f"{table.path}: it has more than one column {name!r}; rename them")
     family = family_in(table, names, known, is_settled)
     if family is None:
         return ScoreColumns(columns, [*names.values()], [*names.values()], [] if is_settled else columns)
 
     numbers = [number(part) for part in family.values()]
+    check_left_out(table, family, [column for column in columns if column not in family])
     if family != names and None not in numbers and len(set(numbers)) == len(numbers):
         return numbered(table, family, known)
     unnamed = [] if is_settled else [column for column, part in family.items() if not known.names_a_class(part)]
@@ -117,6 +130,19 @@ def family_in(table: Table, names: dict[int, str], known: Known, is_settled: boo
     return None
 
 
+def check_left_out(table: Table, family: Family, others: list[int]) -> None:
+    """Asks where the probabilities seem to lie, wholly or in part, outside the family."""
+
+    def sum_to_1(columns: list[int]) -> bool:
+        return len(columns) > 1 and are_probabilities([np.array(first_numbers(table, column)) for column in columns])
+
+    if others and not sum_to_1([*family]) and (sum_to_1(others) or sum_to_1([*family, *others])):
+        names = listing([table.names[column] for column in others])
+        raise InputError(
+            f"{table.path}: the scores could be the columns like {table.names[min(family)]!r}, but the rows sum to 1 with {names}; {_SAY_WHICH}"
+        )
+
+
 def numbered(table: Table, family: Family, known: Known) -> ScoreColumns:
     """For names such as prob_0, prob_1, prob_10, prob_2. Numbers that count the classes put them in order."""
     numbers: dict[int, Any] = {column: number(part) for column, part in family.items()}
@@ -135,7 +161,8 @@ def numbered(table: Table, family: Family, known: Known) -> ScoreColumns:
     are_names = columns == in_order and first > n_classes and not any(map(known.names_a_class, parts))
     if labels_count_from_0 or are_names:
         return ScoreColumns(columns, [table.names[column] for column in columns])
-    return ScoreColumns(columns, parts, parts)
+    strays = [] if are_counted else [column for column in columns if not known.names_a_class(family[column])]
+    return ScoreColumns(columns, parts, parts, [] if known.patterns or known.keep_columns else strays)
 
 
 def are_ambiguous(known: Known, n_classes: int) -> bool:

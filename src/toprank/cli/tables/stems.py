@@ -9,7 +9,7 @@ Family = dict[int, str]  # by column, the part of its name that varies
 
 # A word, a number or a separator. A hyphen is a sign unless it follows a word or a number.
 _TOKEN = re.compile(r"[^\W\d_]+|(?:(?<![^\W_])-)?\d+(?:\.\d+)?|.", re.DOTALL)
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?|true|false", re.IGNORECASE)
 _SCORE_WORD = re.compile(r"prob|logit|score|pred|class|conf|^p\b|^p_", re.IGNORECASE)
 _MAX_STEM_TOKENS = 8  # at each end
 
