@@ -139,7 +139,8 @@ def check_left_out(table: Table, family: Family, others: list[int]) -> None:
     if others and not sum_to_1([*family]) and (sum_to_1(others) or sum_to_1([*family, *others])):
         names = listing([table.names[column] for column in others])
         raise InputError(
-            f"{table.path}: the scores could be the columns like {table.names[min(family)]!r}, but the rows sum to 1 with {names}; {_SAY_WHICH}"
+            f"{table.path}: the scores could be the columns like {table.names[min(family)]!r}, "
+            f"but the rows sum to 1 with {names}; {_SAY_WHICH}"
         )
 
 
