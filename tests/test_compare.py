@@ -3,7 +3,7 @@ import pytest
 
 import oracle
 import toprank
-from toprank._evaluation.intervals import newcombe
+from toprank._metrics.intervals import newcombe
 
 
 def comparison(both, only_a, only_b, neither, **options):

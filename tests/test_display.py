@@ -1,4 +1,6 @@
+import ast
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,7 +110,7 @@ def test_the_curves(rng, pyplot):
     assert np.array_equal(model, report.accuracy_curve)
     assert (majority[4], random[4]) == (report.majority_baseline[5], report.random_baseline[5])
     drawn = report.plot_reliability().lines[-1].get_ydata()
-    assert drawn.tolist() == [one.accuracy for one in report.calibration.bins if one.count]
+    assert list(drawn) == [one.accuracy for one in report.calibration.bins if one.count]
     assert report.to_html(plots=True).count("data:image/png") == 3
     with pytest.raises(ValueError, match="score_type"):
         toprank.evaluate([[1, 2]], [0]).plot_reliability()
@@ -118,3 +120,17 @@ def test_the_reliability_plot_says_what_it_bins(pyplot):
     one, two = (toprank.evaluate(scores, [1], score_type="logits") for scores in ([2.0], [[0, 2.0]]))
     assert "probability of the positive class" in one.plot_reliability().get_xlabel()
     assert two.plot_reliability().get_xlabel() == "confidence"
+
+
+@pytest.mark.parametrize("path", sorted(Path(toprank.__file__).parent.glob("_display/*.py")), ids=lambda p: p.name)
+def test_the_display_reads_public_fields_alone(path):
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    attributes = [node.attr for node in nodes if isinstance(node, ast.Attribute)]
+    # Text as well, which getattr could take.
+    texts = [node.value for node in nodes if isinstance(node, ast.Constant) and str(node.value).isidentifier()]
+    assert [name for name in attributes + texts if str(name).startswith("_")] == []
+
+
+def test_short_predictions_are_drawn_as_far_as_they_go(pyplot):
+    report = toprank.evaluate_predictions(y_pred=[[0, 1, 2], [3, 2, 1]], y_true=[0, 1], n_classes=9)
+    assert list(report.plot_top_k().lines[0].get_ydata()) == [0.5, 0.5, 1]

@@ -54,8 +54,8 @@ def test_ctrl_c_ends_a_long_call_and_leaves_the_evaluator_whole(call):
 def test_little_is_read_after_ctrl_c():
     script = """
         import signal, threading, time
-        from toprank._kernel.ranks import Ranks
-        from toprank._kernel.scan import scan
+        from toprank._kernel.rank.ranks import Ranks
+        from toprank._kernel.rank.scan import scan
         signal.signal(signal.SIGINT, signal.default_int_handler)
         scores, sink = np.broadcast_to(np.float32(1), (200_000, 1_000_000)), Ranks(200_000, "first")
         sink.ranks[:] = 0

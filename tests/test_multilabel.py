@@ -78,7 +78,7 @@ def test_converted_input_is_joined_from_its_blocks(rng, cases):
 
 
 def test_sparse_scores_match_the_definitions(rng, cases, monkeypatch):
-    monkeypatch.setattr("toprank._multilabel.retrieved.BAND_SCORES", 100)
+    monkeypatch.setattr("toprank._sources.sparse.BAND_SCORES", 100)
     for _ in cases:
         shape = tuple(rng.integers(1, 60, 2))
         dtype = awkward.pick(rng, [np.float32, np.float64, np.int8, np.uint64, np.bool_])

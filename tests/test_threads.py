@@ -7,7 +7,7 @@ import textwrap
 import pytest
 
 import toprank
-from toprank._kernel.process import cpu_quota
+from toprank._kernel.runtime.process import cpu_quota
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 PRELUDE = """

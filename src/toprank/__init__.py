@@ -1,17 +1,20 @@
 """Exact top-k selection and classifier evaluation at memory speed."""
 
-from toprank._accuracy import label_ranks, top_k_accuracy
-from toprank._build_info import __version__, build_info
-from toprank._compare import Comparison, compare
-from toprank._evaluation.calibration import Bin, Calibration
-from toprank._evaluation.evaluator import Evaluator, evaluate, evaluate_predictions
-from toprank._evaluation.outcomes import Averages, PerClass
-from toprank._evaluation.report import Confused, NearMiss, Report, WorstClass
+from toprank._api.build_info import __version__, build_info
+from toprank._api.compare import compare
+from toprank._api.evaluator import Evaluator, evaluate, evaluate_predictions
+from toprank._api.multilabel import MultilabelEvaluator, evaluate_multilabel
+from toprank._api.ranks import label_ranks, top_k_accuracy
+from toprank._api.row_metrics import row_metrics
+from toprank._api.running import RunningTopK
+from toprank._api.selection import TopK, top_k
 from toprank._inputs.errors import Option, OptionError, RowError
-from toprank._multilabel.evaluator import MultilabelEvaluator, evaluate_multilabel
-from toprank._multilabel.report import MultilabelReport
-from toprank._running import RunningTopK
-from toprank._selection import TopK, top_k
+from toprank._metrics.calibration import Bin, Calibration
+from toprank._metrics.outcomes import Averages, PerClass
+from toprank._reports.comparison import Comparison
+from toprank._reports.multilabel import MultilabelReport
+from toprank._reports.row_metrics import RowMetrics
+from toprank._reports.single_label import Confused, NearMiss, Report, WorstClass
 
 __all__ = [
     "Averages",
@@ -28,6 +31,7 @@ __all__ = [
     "PerClass",
     "Report",
     "RowError",
+    "RowMetrics",
     "RunningTopK",
     "TopK",
     "WorstClass",
@@ -38,6 +42,7 @@ __all__ = [
     "evaluate_multilabel",
     "evaluate_predictions",
     "label_ranks",
+    "row_metrics",
     "top_k",
     "top_k_accuracy",
 ]

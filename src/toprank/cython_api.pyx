@@ -1,9 +1,9 @@
 """The kernel's row functions, for Cython and Numba callers. cython_api.pxd states their contract."""
 
-from toprank._kernel.heap cimport Heap
-from toprank._kernel.row_selection cimport Best, Workspace, feed, finish
+from toprank._kernel.select.heap cimport Heap
+from toprank._kernel.select.row_selection cimport Best, Workspace, feed, finish
 from toprank._kernel.simd cimport (
-    FLOAT32, FLOAT64, MAX_VECTOR_BYTES, WANT_RANK, Format, Standings, Tile, format_numbered,
+    FLOAT32, FLOAT64, MAX_VECTOR_BYTES, WANT_RANK, Format, RowStats, Tile, format_numbered,
 )
 
 cdef enum:
@@ -58,15 +58,15 @@ cdef Py_ssize_t label_rank_row(Format format, const char* row, int64_t n, int64_
     if row == NULL or not 0 <= label < n:
         return BAD_ARGUMENT
     cdef int64_t key, n_above = 0, n_tied_before = 0, n_tied, worst_key = 0, rank = 1
-    cdef Standings standing
-    standing.label, standing.label_key, standing.worst_key = &label, &key, &worst_key
-    standing.n_above, standing.n_tied_before, standing.n_tied = &n_above, &n_tied_before, &n_tied
+    cdef RowStats stats
+    stats.label, stats.label_key, stats.worst_key = &label, &key, &worst_key
+    stats.n_above, stats.n_tied_before, stats.n_tied = &n_above, &n_tied_before, &n_tied
     cdef Tile piece = Tile(row, 1, 0, 0, format.loops.size, 0, 0, 0, 0)
-    format.loops.label_keys(&piece, &standing)
+    format.loops.label_keys(&piece, &stats)
     while piece.first_column < n:
         piece.data = row + piece.first_column * format.loops.size
         piece.n_columns = min(n - piece.first_column, format.loops.max_rank_width)
-        format.loops.rank_along(&piece, WANT_RANK, NULL, &standing)
+        format.loops.rank_along(&piece, WANT_RANK, NULL, &stats)
         if worst_key <= format.loops.nan_key:
             return HOLDS_NAN
         rank += n_above + n_tied_before

@@ -6,7 +6,7 @@ from toprank._display.page import Cell, Name, Page, Table
 from toprank._display.text import counted, percent, shortened
 
 if TYPE_CHECKING:
-    from toprank._compare import Comparison
+    from toprank._reports.comparison import Comparison
 
 MAX_P_VALUE = 0.05
 

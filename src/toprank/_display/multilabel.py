@@ -7,23 +7,22 @@ import numpy as np
 from toprank._display.page import Page, Table
 from toprank._display.shared import PAGE_ROWS, SCREEN_ROWS, names_of, rates_table, some_ks, title
 from toprank._display.text import counted, percent
-from toprank._evaluation.report import highest
 from toprank._inputs.libraries import Array
-from toprank._multilabel.report import AVERAGES, RANKING, MultilabelReport
+from toprank._metrics.classes import highest
+from toprank._reports.multilabel import MultilabelReport
 
 
 def multilabel_page(report: MultilabelReport, n_rows: int = SCREEN_ROWS) -> Page:
-    ks, figures = some_ks(report._ks, n_rows), [getattr(report, name) for name in RANKING]
-    ranking = [[f"at {k}", *(percent(shares[k]) for shares in figures)] for k in ks]
+    ks = some_ks(report.ks, n_rows)
     mean, f1 = report.mean_average_precision, None if report.per_class is None else report.per_class.f1
     return Page(
         title(report, counted(report.n_classes, "label"), unlabeled=report.n_unlabeled),
         [
             [
-                Table(["", "precision", "recall", "nDCG", "any hit"], ranking),
+                ranking_table(report, ks),
                 Table(["mean average precision"], [] if mean is None else [[percent(mean)]], n_labels=0),
             ],
-            [rates_table({name: getattr(report, name) for name in AVERAGES})],
+            [rates_table({"micro": report.micro, "macro": report.macro, "weighted": report.weighted})],
             [lowest(report, "AP", report.average_precision, n_rows), lowest(report, "F1", f1, n_rows)],
         ],
         [*notes(report, ks)],
@@ -34,10 +33,21 @@ def multilabel_document(report: MultilabelReport, own_notes: Iterable[str]) -> s
     return multilabel_page(report, PAGE_ROWS).with_notes(own_notes).as_document()
 
 
+def ranking_table(report: MultilabelReport, ks: list[int]) -> Table:
+    figures = {
+        "precision": report.precision_at,
+        "recall": report.recall_at,
+        "nDCG": report.ndcg_at,
+        "any hit": report.hit_at,
+    }
+    known = {name: by_k for name, by_k in figures.items() if by_k is not None}
+    return Table(["", *known], [[f"at {k}", *(percent(by_k[k]) for by_k in known.values())] for k in ks if known])
+
+
 def lowest(report: MultilabelReport, what: str, rates: Array | None, n_rows: int) -> Table:
     if rates is None:
         return Table([], [])
-    names = names_of(report, highest(-rates, rates < 1, n_rows).tolist())
+    names = names_of(report, highest(-rates, rates < 1, n_rows))
     return Table([f"lowest {what}", what], [[name, percent(rates[column])] for column, name in names.items()])
 
 
@@ -48,7 +58,7 @@ def notes(report: MultilabelReport, ks: list[int]) -> Iterator[str]:
         yield "The figures at each k leave out the samples that have no true label."
     if report.average_precision is not None and (n_absent := np.count_nonzero(np.isnan(report.average_precision))):
         yield f"The mean average precision leaves out {counted(int(n_absent), 'label')} with no positive."
-    if report._settings.cut is None:
+    if (threshold := report.options["threshold"]) is None:
         yield "Per-label precision, recall and F1 need a threshold or a score type."
     elif report.per_class is not None:
-        yield f"For the micro, macro and weighted means, a score above {report._settings.cut:g} predicts its label."
+        yield f"For the micro, macro and weighted means, a score above {threshold:g} predicts its label."

@@ -9,11 +9,11 @@ import numpy as np
 from toprank._display.page import Picture
 from toprank._display.shared import names_of
 from toprank._display.text import MAX_NAME_WIDTH, amount
-from toprank._evaluation.outcomes import ratio
-from toprank._evaluation.report import Report
-from toprank._inputs.classes import ordered_list
 from toprank._inputs.errors import CLASSES, Option, OptionValueError
 from toprank._inputs.libraries import Array
+from toprank._metrics.outcomes import ratio
+from toprank._reports.single_label import Report
+from toprank._totals.single_label import CURVE_LENGTH
 
 try:
     from matplotlib.axes import Axes
@@ -79,31 +79,26 @@ def default_columns(report: Report) -> Array:
     if report.n_classes <= MAX_CLASSES_BY_DEFAULT:
         return np.arange(report.n_classes)
     chosen: dict[int, None] = {}
-    for true, predicted, _ in report._confused_columns(MAX_CLASSES_BY_DEFAULT**2):
+    for true, predicted, _ in report.most_confused(MAX_CLASSES_BY_DEFAULT**2, as_columns=True):
         if len({*chosen, true, predicted}) <= MAX_CLASSES_BY_DEFAULT:
             chosen |= {true: None, predicted: None}
-    return np.array([*chosen] or [row[0] for row in report._worst_columns(MAX_CLASSES_BY_DEFAULT)])
+    return np.array([*chosen] or [one.label for one in report.worst_classes(MAX_CLASSES_BY_DEFAULT, as_columns=True)])
 
 
 def chosen_columns(report: Report, classes: Any) -> Array:
-    labels, reader = ordered_list(classes, "classes"), report._settings.reader
-    if not 0 < len(labels) <= MAX_CLASSES:
-        raise OptionValueError(CLASSES, f" must list 1 to {MAX_CLASSES:,} classes to draw, not {len(labels):,}")
-    columns = reader.columns(labels, report.n_classes, "classes")
-    if (wrong := (columns < 0) | (columns >= report.n_classes)).any():
-        raise OptionValueError(
-            "an entry of ", CLASSES, " ", *reader.why_unknown(labels[wrong.argmax()], report.n_classes)
-        )
+    columns = report.columns_of(classes)
+    if not 0 < len(columns) <= MAX_CLASSES:
+        raise OptionValueError(CLASSES, f" must list 1 to {MAX_CLASSES:,} classes to draw, not {len(columns):,}")
     return np.array([*dict.fromkeys(columns.tolist())])
 
 
 def plot_top_k(report: Report, ax: Axes | None) -> Axes:
-    curve = report._known_curve
-    ks, ax = np.arange(1, len(curve) + 1), axes_or_new(ax)
+    ks, ax = np.arange(1, min(CURVE_LENGTH, report.max_k) + 1), axes_or_new(ax)
+    figures = [report.at(k) for k in ks]
     marked: dict[str, Any] = {"marker": "o", "markersize": 4, "clip_on": False} if len(ks) <= 20 else {}
-    ax.plot(ks, curve, label="model", linewidth=2, **marked)
-    ax.plot(ks, report._majority_shares(ks), "--", label="majority baseline", **marked)
-    ax.plot(ks, ks / report.n_classes, ":", color="grey", label="random baseline", **marked)
+    ax.plot(ks, [at_k.top_k_accuracy for at_k in figures], label="model", linewidth=2, **marked)
+    ax.plot(ks, [at_k.majority_baseline for at_k in figures], "--", label="majority baseline", **marked)
+    ax.plot(ks, [at_k.random_baseline for at_k in figures], ":", color="grey", label="random baseline", **marked)
     if len(ks) > 20:
         ax.set_xscale("log")
     ticks = [k for k in ks.tolist() if len(ks) <= 12 or k in (1, 2, 5, 10, 20, 50, 100)]
@@ -144,7 +139,7 @@ def finished(ax: Axes) -> Axes:
 def pictures(report: Report) -> list[Picture]:
     """Each plot that the report can supply. Drawn without pyplot, so no window opens."""
     plots: list[tuple[tuple[float, float], Callable[[Axes], Axes]]] = []
-    if len(report._known_curve) > 1 and report.n_classes > 2:
+    if report.max_k > 1 and report.n_classes > 2:
         plots.append((SIZE, lambda ax: plot_top_k(report, ax)))
     if report.calibration is not None:
         plots.append((SIZE, lambda ax: plot_reliability(report, ax)))

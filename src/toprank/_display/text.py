@@ -25,9 +25,9 @@ def shortened(name: object, width: int = MAX_NAME_WIDTH) -> str:
     return f"{text}..."
 
 
-def percent(share: float) -> str:
+def percent(share: float | None) -> str:
     """Never rounds to 0% or 100% what is not."""
-    if math.isnan(share):
+    if share is None or math.isnan(share):
         return "-"
     if 0 < share < 0.00005:
         return "<0.01%"

@@ -11,7 +11,7 @@ import numpy as np
 from toprank._inputs.errors import CLASS_NAMES, CLASSES, SEVERAL, Option, OptionTypeError, OptionValueError
 from toprank._inputs.exact import plain
 from toprank._inputs.libraries import Array, to_numpy
-from toprank._kernel.strings import factorize
+from toprank._inputs.strings import factorize
 
 UNKNOWN = -2  # in place of a column
 _LOOKUP_BLOCK = 1 << 18

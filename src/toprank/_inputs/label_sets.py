@@ -11,9 +11,8 @@ from toprank._inputs.errors import SCORES, SWAPPED, Y_TRUE, OptionTypeError, Opt
 from toprank._inputs.exact import plain
 from toprank._inputs.labels import LabelReader
 from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
-from toprank._inputs.scores import Scores
+from toprank._inputs.scores import BlockedArray
 from toprank._inputs.sparse import as_csr, refuse_repeats, rows_of
-from toprank._kernel.listings import true_places
 
 _SETS = "to list each row's labels, pass sets or a sparse matrix, since nested lists always mean a matrix"
 
@@ -49,7 +48,7 @@ class GivenLabels:
         elif isinstance(array, np.ndarray) and array.dtype.kind in "OSU" and not holds_numbers(array):
             raise OptionTypeError(Y_TRUE, f" must be a matrix of 0 and 1; {_SETS}")
         else:
-            self.source = Scores(array, axis, "y_true")
+            self.source = BlockedArray(array, axis, "y_true")
             self.row_shape, self.n_classes = self.source.shape[:-1], self.source.shape[-1]
 
     def read(self, shape: tuple[int, ...], keep: Array | None, reader: LabelReader) -> LabelSets:
@@ -69,7 +68,7 @@ class GivenLabels:
         if self.n_classes is None:
             cells = self._from_sets(shape[-1], keep, reader)
         else:
-            pieces = self._dense_pieces() if isinstance(self.source, Scores) else [self._sparse_piece()]
+            pieces = self._dense_pieces() if isinstance(self.source, BlockedArray) else [self._sparse_piece()]
             ones = [self._checked_ones(*piece, shape[-1], keep) for piece in pieces]
             cells = (
                 ones[0] if len(ones) == 1 else np.sort(np.concatenate([np.empty(0, np.int64), *ones]), kind="stable")
@@ -102,13 +101,13 @@ class GivenLabels:
     def _dense_pieces(self) -> Iterator[tuple[Array, Array]]:
         for block in self.source.blocks():
             flat, width = block.scores.reshape(-1), block.scores.shape[-1]
-            places = true_places(np.ascontiguousarray(flat, bool).view(np.uint8))
+            places = nonzero_places(flat)
             values, origin = flat[places], block.first_row * self.source.shape[-1]
             if block.scores.shape[1:] == self.source.shape[1:] and width == self.source.shape[-1]:
                 yield np.add(places, origin, out=places), values
             else:
                 rows, columns = np.divmod(places, width)
-                yield self.source.row_numbers(block)[rows] * self.n_classes + (block.first_column + columns), values
+                yield block.row_numbers()[rows] * self.n_classes + (block.columns.start + columns), values
 
     def _checked_ones(self, cells: Array, values: Array, n_classes: int, keep: Array | None) -> Array:
         """The judged rows' cells, of some that hold something other than 0."""
@@ -121,6 +120,16 @@ class GivenLabels:
             problem = (f"is {value}, not 0 or 1; ", *(SWAPPED if np.isreal(value) and value.real % 1 else (_SETS,)))
             raise RowError("y_true", row_index(row, self.row_shape), problem, column)
         return cells
+
+
+def nonzero_places(values: Array) -> Array:
+    """`np.flatnonzero`, eight at a time, which is several times quicker where few are set."""
+    flags = np.ascontiguousarray(values, bool)
+    n_whole = len(flags) // 8 * 8
+    words = flags[:n_whole].view(np.uint64)
+    filled = np.flatnonzero(words != 0)
+    places = np.flatnonzero(words[filled].view(bool))
+    return np.concatenate([filled[places >> 3] * 8 + (places & 7), n_whole + np.flatnonzero(flags[n_whole:])])
 
 
 def holds_sets(array: Array) -> bool:

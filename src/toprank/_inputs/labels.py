@@ -77,7 +77,7 @@ class LabelReader:
     def why_unknown(self, label: Any, n_classes: int) -> Wording:
         label = plain(label)
         if label is None:
-            return ("is missing",)
+            return ("is None, a missing value",)
         if self.classes is not None:
             is_index = isinstance(label, int) and isinstance(plain(self.classes.labels[0]), str)
             cure = ("; if labels are column indices, give the names as ", CLASS_NAMES) if is_index else ()
@@ -91,7 +91,7 @@ class LabelReader:
         return (f"is {label!r}, but the {n_classes:,} classes are numbered 0 to {n_classes - 1}{hint}",)
 
 
-class Truth:
+class Labels:
     """Each row's label, flat: `raw` as it was given, and `columns` as an index. `keep` marks the rows to judge."""
 
     __slots__ = ("columns", "keep", "n_classes", "raw", "reader", "row_shape")

@@ -182,7 +182,7 @@ def checked_classes(values: Array, name: str, rows: Array, keep: Array | None, r
     row = (holds_it.reshape(rows.shape).any(axis=1) & (True if keep is None else keep)).argmax()
     not_taken = f"is {label!r}, which is not taken for a class: it is more likely padding, a gap or a score. "
     problem = (
-        "is missing. " if label is None else not_taken,
+        "is None, a missing value. " if label is None else not_taken,
         *TO_DROP,
         "; if it is a class, list all the classes in ",
         CLASSES,

@@ -1,35 +1,93 @@
-"""Scores of any library and dtype, as arrays that the kernel can read."""
+"""An array of any library and dtype, with its class axis last, as blocks that the kernel can read."""
 
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
-from toprank._inputs.errors import SWAPPED, Option, OptionTypeError, OptionValueError, RowError, Wording, row_index
+from toprank._inputs.errors import SWAPPED, Option, OptionTypeError, OptionValueError, Wording
 from toprank._inputs.exact import is_large_integer
 from toprank._inputs.libraries import Array, chunk_shape, needs_blocks, read_block, to_numpy
 from toprank._inputs.options import Integer, check_integer
 
 BLOCK_BYTES = 1 << 23
-NAN_PROBLEM: Wording = (
-    "is NaN, which usually means a broken model; to rank NaN after every number, pass ",
-    Option("nan_policy", "last"),
-)
 _READ_IN_PLACE = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
 
 
-class Block(NamedTuple):
-    rows: tuple[slice, ...]
-    first_row: int  # its number in C order
-    first_column: int
-    scores: Array
+Index = tuple[slice, ...]
+Found = tuple[int, int, Any]  # a row's number, a column and a value
+Test = Callable[[Array], Array]
 
 
-class Scores:
-    """An array with its class axis last: `whole` where that can be read in place, and `blocks()` in any case."""
+class Block:
+    """The box `index` of an array of `whole_shape`. It is read when `scores` is first asked for."""
+
+    def __init__(self, index: Index, whole_shape: tuple[int, ...], read: Callable[[Index], Any]) -> None:
+        self.index, self.whole_shape, self.read = index, whole_shape, read
+        self.rows, self.columns = index[:-1], index[-1]
+        self.first_row = int(np.ravel_multi_index((0, *(cut.start for cut in self.rows)), (1, *whole_shape[:-1])))
+        self._scores: Any = None
+
+    @property
+    def scores(self) -> Any:
+        if self._scores is None:
+            self._scores = self.read(self.index)
+        return self._scores
+
+    def forget(self) -> None:
+        self._scores = None
+
+    def row_numbers(self) -> Array:
+        """In C order."""
+        numbers = np.zeros(1, np.int64)
+        for cut, length in zip(self.rows, self.whole_shape, strict=False):
+            numbers = (numbers[:, None] * length + np.arange(cut.start, cut.stop)).reshape(-1)
+        return numbers
+
+    def find(self, test: Test, keep: Array | None) -> Found | None:
+        """The first value in a kept row that passes `test`."""
+        flat, rows = self.scores.reshape(-1, self.scores.shape[-1]), self.row_numbers()
+        for some in cuts(len(flat), rows_that_fit(flat)):
+            with np.errstate(invalid="ignore"):
+                passed = test(flat[some]) & (True if keep is None else keep[rows[some], None])
+            if passed.any():
+                row, column = divmod(int(passed.argmax()), flat.shape[1])
+                return int(rows[some][row]), self.columns.start + column, flat[some][row, column].item()
+        return None
+
+
+def cuts(length: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def rows_that_fit(matrix: Array) -> int:
+    return max(1, BLOCK_BYTES // (matrix.itemsize * matrix.shape[1]))
+
+
+def find_first(blocks: Iterable[Block], test: Test, keep: Array | None) -> Found | None:
+    """`Block.find`, over blocks that come in C order."""
+    first = None
+    for block in blocks:
+        if first is not None and block.first_row > first[0]:
+            break
+        if found := block.find(test, keep):
+            first = min(first or found, found)
+    return first
+
+
+def class_axis_last(items: tuple[Any, ...], axis: int) -> tuple[Any, ...]:
+    return (*items[:axis], *items[axis + 1 :], items[axis])
+
+
+def class_axis_back(items: tuple[Any, ...], axis: int) -> tuple[Any, ...]:
+    return (*items[:axis], items[-1], *items[axis:-1])
+
+
+class BlockedArray:
+    """`whole` is there where the array can be read in place, and `blocks()` in any case."""
 
     __slots__ = ("axis", "dtype", "name", "shape", "source", "whole")
 
@@ -57,75 +115,24 @@ class Scores:
         self.axis = check_integer("axis", axis, -n_axes, n_axes - 1) % n_axes
         self.whole: Array | None = source if in_memory and source.dtype == self.dtype else None
         if self.axis != n_axes - 1:
-            self.shape = self.class_axis_last(self.shape)
+            self.shape = class_axis_last(self.shape, self.axis)
             self.whole = None if self.whole is None else np.moveaxis(self.whole, self.axis, -1)
 
-    def class_axis_last(self, items: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*items[: self.axis], *items[self.axis + 1 :], items[self.axis])
-
-    def class_axis_back(self, items: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*items[: self.axis], items[-1], *items[self.axis : -1])
-
-    def block_shape(self) -> tuple[int, ...]:
-        """Whole chunks of the source, as many as fit in a block, and whole rows if those do."""
-        chunk = self.class_axis_last(chunk_shape(self.source))
+    def indices(self) -> Iterator[Index]:
+        """Boxes in C order. Each is of whole chunks, as many as fit in a block, and of whole rows if those do."""
+        chunk = class_axis_last(chunk_shape(self.source), self.axis)
         lengths = [min(pair) or 1 for pair in zip(chunk, self.shape, strict=True)]
         for axis in reversed(range(len(lengths))):
             n_fitting = max(1, BLOCK_BYTES // (self.dtype.itemsize * math.prod(lengths)))
             lengths[axis] = min(lengths[axis] * n_fitting, self.shape[axis]) or 1
-        return tuple(lengths)
+        return itertools.product(*map(cuts, self.shape, lengths))
+
+    def read(self, index: Index) -> Array:
+        block = read_block(self.source, class_axis_back(index, self.axis), self.name).astype(self.dtype, copy=False)
+        return np.moveaxis(block, self.axis, -1)
 
     def blocks(self) -> Iterator[Block]:
-        """Pieces of bounded size, in C order."""
-        cuts = [
-            [slice(start, min(start + step, length)) for start in range(0, length, step)]
-            for length, step in zip(self.shape, self.block_shape(), strict=True)
-        ]
-        for index in itertools.product(*cuts):
-            block = read_block(self.source, self.class_axis_back(index), self.name).astype(self.dtype, copy=False)
-            first_row = self._row_number([cut.start for cut in index[:-1]])
-            yield Block(index[:-1], first_row, index[-1].start, np.moveaxis(block, self.axis, -1))
-
-    def gathered(self) -> Array:
-        """All the scores as contiguous float64, for those that are few to a row."""
-        if self.whole is not None:
-            return np.require(self.whole, np.float64, ["C", "A"])
-        whole = np.empty(self.shape)
-        for block in self.blocks():
-            whole[block.rows][..., block.first_column :][..., : block.scores.shape[-1]] = block.scores
-        return whole
-
-    def row_numbers(self, block: Block) -> Array:
-        numbers = np.zeros(1, np.int64)
-        for cut, length in zip(block.rows, self.shape, strict=False):
-            numbers = (numbers[:, None] * length + np.arange(cut.start, cut.stop)).reshape(-1)
-        return numbers
-
-    def _row_number(self, index: Any) -> int:
-        return int(np.ravel_multi_index((0, *index), (1, *self.shape[:-1])))
-
-    def find(self, test: Callable[[Array], Array], keep: Array | None = None) -> tuple[int, int, Any] | None:
-        """The row number, column and value of the first score in a kept row that passes `test`."""
-        first = None
-        for block in self.blocks():
-            if first is not None and block.first_row > first[0]:
-                break
-            with np.errstate(invalid="ignore"):
-                passed = test(block.scores)
-            if keep is not None:
-                passed &= keep.reshape(self.shape[:-1])[block.rows][..., None]
-            if passed.any():
-                place = np.unravel_index(passed.argmax(), passed.shape)
-                row = block.first_row + self._row_number(place[:-1])
-                found = row, block.first_column + int(place[-1]), block.scores[place].item()
-                first = min(first or found, found)
-        return first
-
-    def nan_error(self, keep: Array | None = None, first_column: int = 0) -> ValueError:
-        found = self.find(np.isnan, keep)
-        if found is None:
-            return OptionValueError(Option(self.name), " held a NaN, and changed while it was being read")
-        return RowError(self.name, row_index(found[0], self.shape[:-1]), NAN_PROBLEM, first_column + found[1])
+        return (Block(index, self.shape, self.read) for index in self.indices())
 
 
 def numbers_in(array: Array, name: str) -> Array:

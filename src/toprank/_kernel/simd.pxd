@@ -23,13 +23,13 @@ cdef extern from "loops.h" nogil:
         const char* data
         int64_t n_rows, n_columns, row_stride, column_stride, first_column, flip, ahead, sweep
 
-    ctypedef struct Sieve:
+    ctypedef struct Filter:
         int64_t floor
         bool strict
         const char* maxima
         int64_t depth, position, first_column
 
-    ctypedef struct Standings:
+    ctypedef struct RowStats:
         int64_t* label
         int64_t* label_key
         int64_t* n_above
@@ -38,7 +38,7 @@ cdef extern from "loops.h" nogil:
         int64_t* best_key
         int64_t* best_column
         int64_t* worst_key
-        double* mass
+        double* sum_exp
         double* best
         double* worst
         double* confidence
@@ -62,21 +62,21 @@ cdef extern from "loops.h" nogil:
         bool (*block_maxima)(const Row*, int64_t, char*) noexcept nogil
         int64_t (*lower_bound)(const Row*, int64_t, int64_t, char*, bool*) noexcept nogil
         Entry (*locate_best)(const Row*, bool*) noexcept nogil
-        int64_t (*collect)(const Row*, Sieve*, Entry*, int64_t) noexcept nogil
+        int64_t (*collect)(const Row*, Filter*, Entry*, int64_t) noexcept nogil
         bool (*select_across)(const Tile*, int64_t, char*) noexcept nogil
-        void (*read_leaders)(const char*, int64_t, int64_t, int64_t, int64_t*, int64_t) noexcept nogil
+        void (*read_lane_top_k)(const char*, int64_t, int64_t, int64_t, int64_t*, int64_t) noexcept nogil
         void (*take)(const Tile*, int64_t, const int64_t*, char*, int64_t) noexcept nogil
 
-        void (*label_keys)(const Tile*, const Standings*) noexcept nogil
-        void (*rank_along)(const Tile*, int, const int64_t*, const Standings*) noexcept nogil
-        void (*rank_across)(const Tile*, int, char*, const Standings*) noexcept nogil
+        void (*label_keys)(const Tile*, const RowStats*) noexcept nogil
+        void (*rank_along)(const Tile*, int, const int64_t*, const RowStats*) noexcept nogil
+        void (*rank_across)(const Tile*, int, char*, const RowStats*) noexcept nogil
 
-        int64_t (*plant)(const Entry*, int64_t, char*) noexcept nogil
-        void (*climb)(const Row*, const char*, int64_t, const double*, double*) noexcept nogil
+        int64_t (*build_tree)(const Entry*, int64_t, char*) noexcept nogil
+        void (*count_at_thresholds)(const Row*, const char*, int64_t, const double*, double*) noexcept nogil
 
-        void (*weigh)(const Tile*, int, bool, const Standings*) noexcept nogil
+        void (*sum_exponentials)(const Tile*, int, bool, const RowStats*) noexcept nogil
         void (*decode)(const int64_t*, int64_t, double*) noexcept nogil
-        void (*appraise)(const Standings*, int64_t, int) noexcept nogil
+        void (*to_losses)(const RowStats*, int64_t, int) noexcept nogil
 
         void (*cells_of)(const Pairs*, int64_t, int64_t, int64_t*, Census*) noexcept nogil
         void (*count_cells)(const Pairs*, int64_t, int64_t, int, int64_t, uint32_t*, Census*) noexcept nogil

@@ -1,11 +1,11 @@
 // The table of loops. The build compiles this file once per instruction set, each under its own TABLE.
 #include "cells.hpp"
 #include "copy.hpp"
-#include "leaders.hpp"
-#include "masses.hpp"
+#include "exponentials.hpp"
+#include "filter.hpp"
+#include "lane_top_k.hpp"
 #include "ranks.hpp"
-#include "sieve.hpp"
-#include "steps.hpp"
+#include "thresholds.hpp"
 
 namespace {
 
@@ -24,15 +24,16 @@ template <class F> constexpr Loops loops_for(int key_format) {
     loops.locate_best = locate_best<F>;
     loops.collect = collect<F>;
     loops.select_across = select_across<F>;
-    loops.read_leaders = read_leaders<F>;
+    loops.read_lane_top_k = read_lane_top_k<F>;
     loops.take = take<Key>;
     loops.label_keys = label_keys<F>;
     loops.rank_along = rank_along<F>;
     loops.rank_across = rank_across<F>;
-    loops.plant = plant<Key>;
-    loops.climb = climb<F>;
+    loops.build_tree = build_tree<Key>;
+    loops.count_at_thresholds = count_at_thresholds<F>;
     loops.copy_lines = copy_lines<Key>;
-    if constexpr (F::HAS_NAN) loops.weigh = weigh<F>, loops.decode = decode<F>, loops.appraise = appraise<F>;
+    if constexpr (F::HAS_NAN)
+        loops.sum_exponentials = sum_exponentials<F>, loops.decode = decode<F>, loops.to_losses = to_losses<F>;
     if constexpr (std::is_same_v<F, Integer<int64_t>>) loops.cells_of = cells_of, loops.count_cells = count_cells;
     return loops;
 }

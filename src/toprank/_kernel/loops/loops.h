@@ -38,7 +38,7 @@ typedef struct {
     bool strict;        /* whether a key must beat the floor, or only reach it */
     const char *maxima; /* from `block_maxima`, or NULL to read every block */
     int64_t depth, position, first_column;
-} Sieve;
+} Filter;
 
 /* Where each row's label stands among its scores: arrays with a slot for each row of a tile. */
 typedef struct {
@@ -46,10 +46,10 @@ typedef struct {
     int64_t *label_key, *n_above, *n_tied_before;
     int64_t *n_tied; /* counts the label itself */
     int64_t *best_key, *best_column, *worst_key;
-    double *mass; /* WANT_SUM: the sum. WANT_SOFTMAX: the sum of exp(score - best), less the best's 1 */
-    /* Beside a mass: the best and the worst score, the best's probability, and the label's log loss. */
+    double *sum_exp; /* WANT_SUM: the sum. WANT_SOFTMAX: the sum of exp(score - best), less the best's 1 */
+    /* Beside a sum: the best and the worst score, the best's probability, and the label's log loss. */
     double *best, *worst, *confidence, *loss;
-} Standings;
+} RowStats;
 
 /* Two classes for each row: a first from 0, and a second from -1. `keep` may be NULL. */
 typedef struct {
@@ -76,22 +76,22 @@ typedef struct Loops {
     bool (*block_maxima)(const Row *, int64_t depth, char *maxima);
     int64_t (*lower_bound)(const Row *, int64_t k, int64_t groups_bytes, char *scratch, bool *saw_nan);
     Entry (*locate_best)(const Row *, bool *saw_nan);
-    int64_t (*collect)(const Row *, Sieve *, Entry *found, int64_t room);
-    bool (*select_across)(const Tile *, int64_t k, char *leaders);
-    void (*read_leaders)(const char *leaders, int64_t n_rows, int64_t k, int64_t first_column, int64_t *indices,
-                         int64_t row_step);
+    int64_t (*collect)(const Row *, Filter *, Entry *found, int64_t room);
+    bool (*select_across)(const Tile *, int64_t k, char *lane_top_k);
+    void (*read_lane_top_k)(const char *lane_top_k, int64_t n_rows, int64_t k, int64_t first_column, int64_t *indices,
+                            int64_t row_step);
     void (*take)(const Tile *, int64_t k, const int64_t *indices, char *values, int64_t row_step);
 
-    void (*label_keys)(const Tile *, const Standings *);
-    void (*rank_along)(const Tile *, int wanted, const int64_t *to_beat, const Standings *);
-    void (*rank_across)(const Tile *, int wanted, char *scratch, const Standings *);
-    int64_t (*plant)(const Entry *steps, int64_t n, char *tree);
-    void (*climb)(const Row *, const char *tree, int64_t n, const double *weights, double *sums);
+    void (*label_keys)(const Tile *, const RowStats *);
+    void (*rank_along)(const Tile *, int wanted, const int64_t *to_beat, const RowStats *);
+    void (*rank_across)(const Tile *, int wanted, char *scratch, const RowStats *);
+    int64_t (*build_tree)(const Entry *steps, int64_t n, char *tree);
+    void (*count_at_thresholds)(const Row *, const char *tree, int64_t n, const double *weights, double *sums);
 
     /* For floats alone. */
-    void (*weigh)(const Tile *, int wanted, bool across, const Standings *);
+    void (*sum_exponentials)(const Tile *, int wanted, bool across, const RowStats *);
     void (*decode)(const int64_t *keys, int64_t n, double *values);
-    void (*appraise)(const Standings *, int64_t n, int wanted);
+    void (*to_losses)(const RowStats *, int64_t n, int wanted);
 
     /* For int64 alone. */
     void (*cells_of)(const Pairs *, int64_t start, int64_t n, int64_t *cells, Census *);

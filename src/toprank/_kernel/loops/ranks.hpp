@@ -4,9 +4,9 @@
 
 namespace {
 
-template <class F> void label_keys(const Tile *source, const Standings *standings) {
+template <class F> void label_keys(const Tile *source, const RowStats *stats) {
     const Tile tile = *source;
-    const Standings out = *standings;
+    const RowStats out = *stats;
     for (int64_t row = 0; row < tile.n_rows; row++) {
         const int64_t column = larger<int64_t>(out.label[row], 0);
         out.label_key[row] = key_at<F>(tile.data + row * tile.row_stride + column * tile.column_stride, tile.flip);
@@ -28,7 +28,7 @@ template <class F> int64_t count_equal(const Row &row, typename F::Key key) {
 }
 
 template <class F, bool PREDICT>
-INLINE void rank_row(const Row &row, int64_t label, const Standings &out, int64_t slot) {
+INLINE void rank_row(const Row &row, int64_t label, const RowStats &out, int64_t slot) {
     using Key = typename F::Key;
     using V = Vector<Key>;
     const Key own = Key(out.label_key[slot]);
@@ -50,9 +50,9 @@ INLINE void rank_row(const Row &row, int64_t label, const Standings &out, int64_
 }
 
 // For a tile whose columns lie side by side. A best key that does not pass `to_beat` is not located.
-template <class F> void rank_along(const Tile *source, int wanted, const int64_t *to_beat, const Standings *standings) {
+template <class F> void rank_along(const Tile *source, int wanted, const int64_t *to_beat, const RowStats *stats) {
     const Tile tile = *source;
-    const Standings out = *standings;
+    const RowStats out = *stats;
     for (int64_t slot = 0; slot < tile.n_rows; slot++) {
         if (out.label[slot] < 0) continue;
         const Row row = {tile.data + slot * tile.row_stride, tile.n_columns, tile.flip};
@@ -73,7 +73,7 @@ template <class F> void rank_along(const Tile *source, int wanted, const int64_t
 enum { LABEL, OWN, N_ABOVE, N_TIED, N_TIED_BEFORE, BEST, BEST_COLUMN, WORST, N_COUNTERS };
 
 template <class F, bool PREDICT>
-INLINE void count_across(const Tile &tile, RowVector<F> *counters, const Standings &out) {
+INLINE void count_across(const Tile &tile, RowVector<F> *counters, const RowStats &out) {
     using V = RowVector<F>;
     walk_across<F>(tile, [&](int64_t vector, int64_t row, int64_t start, int64_t end) INLINED {
         V *const saved = counters + vector * N_COUNTERS;
@@ -120,9 +120,9 @@ INLINE void count_across(const Tile &tile, RowVector<F> *counters, const Standin
 }
 
 // For a tile whose rows lie side by side, in a matrix of fewer than 2^31 columns.
-template <class F> void rank_across(const Tile *source, int wanted, char *scratch, const Standings *standings) {
+template <class F> void rank_across(const Tile *source, int wanted, char *scratch, const RowStats *stats) {
     const Tile tile = *source;
-    const Standings out = *standings;
+    const RowStats out = *stats;
     const auto saved = reinterpret_cast<RowVector<F> *>(scratch);
     if (wanted == WANT_RANK) return count_across<F, false>(tile, saved, out);
     count_across<F, true>(tile, saved, out);

@@ -1,0 +1,1 @@
+"""The public calls: their signatures, their docstrings, and a few lines each."""

@@ -1,0 +1,95 @@
+"""Whether one model is better than another on the same rows, or only luckier."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from toprank._api.row_metrics import record_rows
+from toprank._inputs.columns import NO_NAMES, read_column_names
+from toprank._inputs.errors import Option, OptionError, OptionTypeError, OptionValueError, RowError
+from toprank._inputs.libraries import Array
+from toprank._inputs.names import check_same_names
+from toprank._inputs.options import Integer, NanPolicy, check_integer
+from toprank._inputs.rows import check_total_weight
+from toprank._inputs.settings import ScoreType, Settings, read_settings
+from toprank._reports.comparison import Comparison, comparison_of
+
+
+def compare(
+    models: Mapping[str, Any],
+    y_true: Any,
+    k: Integer = 1,
+    *,
+    baseline: str | None = None,
+    score_type: ScoreType = None,
+    threshold: float | None = None,
+    where: Any = None,
+    axis: Integer = -1,
+    classes: Any = None,
+    ignore_index: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: Integer | None = None,
+) -> Comparison:
+    """Compares the top-k accuracy of several models' scores, by name, with that of `baseline`: by default the first.
+
+    >>> compare({"old": [[2, 1], [2, 1]], "new": [[2, 1], [1, 2]]}, [0, 1]).difference
+    {'old': 0.0, 'new': 0.5}
+    """
+    if not isinstance(models, Mapping):
+        raise TypeError(f"models must be a dict of scores by name, not a {type(models).__name__}")
+    if len(models) < 2:
+        raise ValueError(f"models must hold at least two to compare, not {len(models)}")
+    baseline = next(iter(models)) if baseline is None else baseline
+    if baseline not in models:
+        raise OptionValueError(
+            Option("baseline"), f" is {baseline!r}, but the models are {', '.join(map(repr, models))}"
+        )
+    k = check_integer("k", k, 1)
+    settings = read_settings(
+        k,
+        score_type=score_type,
+        threshold=threshold,
+        axis=axis,
+        classes=classes,
+        ignore_index=ignore_index,
+        nan_policy=nan_policy,
+        n_threads=n_threads,
+    )
+    check_same_names({f"model {name!r}": models[name] for name in models} | {"y_true": y_true, "where": where}, axis)
+    return comparison_of(k, baseline, ranks_by_model(settings, models, y_true, where))
+
+
+def ranks_by_model(
+    settings: Settings, models: Mapping[str, Any], y_true: Any, where: Any
+) -> dict[str, tuple[Array, Array]]:
+    """For each judged row: the scores above the label's, and those tied with it."""
+    ranks, widths, columns = {}, {}, NO_NAMES
+    for name, scores in models.items():
+        with errors_naming(name):
+            arguments = {"scores": scores, "y_true": y_true}
+            columns = columns.plus(read_column_names(arguments, settings.reader, settings.axis))
+    for name, scores in models.items():
+        with errors_naming(name):
+            labels, records = record_rows(settings.with_columns(columns), scores, y_true, where, "optimistic")
+        judged = slice(None) if labels.keep is None else labels.keep
+        ranks[name] = records.ranks[judged].astype(np.int64) - 1, records.n_tied[judged]
+        widths[name] = labels.n_classes
+        check_total_weight(len(ranks[name][0]))
+    if len(set(widths.values())) > 1:
+        raise ValueError(f"the models differ in their number of classes: {widths}; score the same classes with each")
+    return ranks
+
+
+@contextmanager
+def errors_naming(model: str) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        argument = f"scores of {model!r}" if error.argument == "scores" else error.argument
+        raise RowError(argument, error.row, error.wording, error.column) from None
+    except (TypeError, ValueError) as error:
+        kind = OptionTypeError if isinstance(error, TypeError) else OptionValueError
+        wording = error.args if isinstance(error, OptionError) else [str(error)]
+        raise kind(f"model {model!r}: ", *wording) from error

@@ -1,0 +1,90 @@
+"""Where each row's true class ranks, and how often that is within k."""
+
+from collections.abc import Iterable
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toprank._inputs.columns import read_column_names
+from toprank._inputs.labels import LabelReader
+from toprank._inputs.options import (
+    Integer,
+    Ks,
+    NanPolicy,
+    Ties,
+    allows_nan,
+    check_choice,
+    check_ks,
+    check_threads,
+    is_single,
+)
+from toprank._inputs.rows import check_total_weight, read_weights
+from toprank._kernel.rank.ranks import TIE_RULES, Hits, Ranks
+from toprank._sources.reading import LabeledScores, read_labeled
+
+
+def label_ranks(
+    scores: Any,
+    y_true: Any,
+    *,
+    ties: Ties = "first",
+    where: Any = None,
+    axis: Integer = -1,
+    classes: Any = None,
+    ignore_index: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: Integer | None = None,
+) -> NDArray[np.float64]:
+    """The true class's place in each row, where 1 is best; NaN for a dropped row.
+
+    The result has the shape of `scores` without the class axis. By default equal scores go to the lower index.
+
+    >>> label_ranks([[0.1, 0.5, 0.4], [0.3, 0.3, 0.4]], [2, 1])
+    array([2., 3.])
+    """
+    batch = read_batch({"scores": scores, "y_true": y_true, "where": where}, axis, classes, ignore_index)
+    ranks = Ranks(len(batch.labels.columns), check_choice("ties", ties, TIE_RULES))
+    batch.rank(ranks, allows_nan(nan_policy), check_threads(n_threads))
+    return ranks.ranks.reshape(batch.labels.row_shape)
+
+
+@overload
+def top_k_accuracy(scores: Any, y_true: Any, k: Integer, **options: Any) -> float: ...
+@overload
+def top_k_accuracy(scores: Any, y_true: Any, k: Iterable[Integer] | None, **options: Any) -> dict[int, float]: ...
+def top_k_accuracy(  # type: ignore[misc]
+    scores: Any,
+    y_true: Any,
+    k: Ks,
+    *,
+    ties: Ties = "first",
+    where: Any = None,
+    sample_weight: Any = None,
+    axis: Integer = -1,
+    classes: Any = None,
+    ignore_index: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: Integer | None = None,
+) -> float | dict[int, float]:
+    """The share of rows whose true class is among the k best: a float for one k, and a dict by k for several.
+
+    `y_true` has the shape of `scores` without the class axis. By default equal scores go to the lower index.
+
+    >>> top_k_accuracy([[2.1, 0.4, 1.9, 0.2], [0.9, 1.2, 1.1, 1.3]], [2, 3], k=(1, 3))
+    {1: 0.5, 3: 1.0}
+    """
+    ks, arguments = check_ks(k), {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+    batch = read_batch(arguments, axis, classes, ignore_index)
+    weights = read_weights(sample_weight, batch.labels.row_shape, batch.labels.keep)
+    counted = Hits([min(one, batch.labels.n_classes) for one in ks], check_choice("ties", ties, TIE_RULES), weights)
+    batch.rank(counted, allows_nan(nan_policy), check_threads(n_threads))
+    total, *hits = counted.totals()
+    check_total_weight(total)
+    return hits[0] / total if is_single(k) else {one: hit / total for one, hit in zip(ks, hits, strict=True)}
+
+
+def read_batch(arguments: dict[str, Any], axis: Integer, classes: Any, ignore_index: Any) -> LabeledScores:
+    reader = LabelReader(classes, ignore_index)
+    reader = read_column_names(arguments, reader, axis).reader or reader
+    return read_labeled(arguments["scores"], arguments["y_true"], arguments["where"], axis, reader)

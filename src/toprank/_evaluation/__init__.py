@@ -1,1 +1,0 @@
-"""Additive counts, and the formulas that turn them into a report."""

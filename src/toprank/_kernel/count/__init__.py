@@ -1,0 +1,1 @@
+"""Counts of pairs, of hits in lists, and of scores at thresholds."""

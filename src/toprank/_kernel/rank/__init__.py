@@ -1,0 +1,1 @@
+"""Where each row's label stands among its scores, and the sums over that."""

@@ -1,0 +1,10 @@
+PROBABILITY_RANGE: tuple[float, float]
+SUM_SLACK: float
+
+class RowConsumer:
+    saw_bad_label: bool
+    saw_nan: bool
+    binary: bool
+    improbable: tuple[int, float] | None
+    needs_best: bool
+    score_type: str | None

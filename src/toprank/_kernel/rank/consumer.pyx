@@ -1,0 +1,107 @@
+"""The one way from rows' stats to a result, whoever made them. The rules for NaN and for probabilities stand here."""
+
+from libc.math cimport NAN
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+from toprank._kernel.simd cimport WANT_PREDICTION, WANT_RANK, WANT_SOFTMAX, WANT_SUM
+
+cnp.import_array()
+
+SUM_SLACK = 0.05
+# The 1e-7 is for rounding: a float32 0.95 is not meant to be more than 0.05 from 1.
+cdef double probability_slack = 0.01 + 1e-7, sum_slack = SUM_SLACK + 1e-7
+PROBABILITY_RANGE = -probability_slack, 1 + probability_slack
+
+
+cdef class RowConsumer:
+    """Takes rows' stats from several threads at once.
+
+    Afterwards it says whether a judged row had a bad label or a NaN. `improbable` holds the first row that should
+    have been probabilities and was not, and its sum.
+    """
+
+    @property
+    def needs_best(self):
+        return self.wanted != WANT_RANK
+
+    @property
+    def score_type(self):
+        return "logits" if self.wanted == WANT_SOFTMAX else "probabilities" if self.wanted == WANT_SUM else None
+
+    cdef void want_predictions(self, str score_type) noexcept:
+        self.wanted = WANT_PREDICTION if score_type is None else WANT_SOFTMAX if score_type == "logits" else WANT_SUM
+        self.row_cost = 200 if score_type is None else 400
+
+    cdef int open(self, int n_workers) except -1:
+        return 0
+
+    cdef cnp.ndarray widened(self, cnp.ndarray sums, int n_workers):
+        """`sums` with a row for each worker."""
+        if n_workers <= len(sums):
+            return sums
+        cdef cnp.ndarray wider = np.zeros((n_workers, sums.shape[1]))
+        memcpy(cnp.PyArray_DATA(wider), cnp.PyArray_DATA(sums), cnp.PyArray_NBYTES(sums))
+        return wider
+
+    cdef void take(self, const TileStats* rows, int worker) noexcept nogil:
+        pass
+
+
+cdef class RowJob(Job):
+    """Makes rows' stats for a consumer. `labels` is int64, `keep` boolean or None, and both are flat and contiguous."""
+
+    cdef void start(self, int64_t n_classes, cnp.ndarray labels, cnp.ndarray keep, RowConsumer consumer) noexcept:
+        self.n_classes, self.consumer = n_classes, consumer
+        self.labels = <int64_t*>cnp.PyArray_DATA(labels)
+        self.keep = NULL if keep is None else <uint8_t*>cnp.PyArray_DATA(keep)
+
+    cdef void read_labels(self, int64_t first_row, int64_t row_step, int64_t n_rows, int64_t* labels) noexcept nogil:
+        cdef int64_t slot, label
+        cdef uint64_t n_classes = self.n_classes
+        cdef const int64_t* source = self.labels + first_row
+        cdef const uint8_t* keep = self.keep + first_row if self.keep else NULL
+        for slot in range(n_rows):
+            label = source[slot * row_step]
+            if keep and not keep[slot * row_step]:
+                label = DROPPED
+            elif <uint64_t>label >= n_classes:
+                self.consumer.saw_bad_label, label = True, DROPPED
+            labels[slot] = label
+
+    cdef void deliver(self, const TileStats* rows, const Loops* loops, int worker) noexcept nogil:
+        """Takes the stats of whole rows, whose keys are in the format of `loops`."""
+        cdef RowStats stats = rows.stats
+        cdef int64_t slot, nan_key = loops.nan_key
+        cdef int wanted = self.consumer.wanted
+        for slot in range(rows.n_rows if loops.has_nan else 0):
+            if stats.worst_key[slot] <= nan_key and stats.label[slot] != DROPPED:
+                self.consumer.saw_nan = True
+                if stats.label_key[slot] <= nan_key:
+                    stats.n_above[slot], stats.n_tied[slot], stats.n_tied_before[slot] = self.n_classes - 1, 1, 0
+                if wanted != WANT_RANK and stats.best_key[slot] <= nan_key:
+                    stats.best_column[slot] = EMPTY
+                stats.sum_exp[slot] = NAN
+        if wanted >= WANT_SUM:
+            loops.to_losses(&stats, rows.n_rows, wanted)
+            self.check_probabilities(rows)
+        self.consumer.take(rows, worker)
+
+    cdef void check_probabilities(self, const TileStats* rows) noexcept nogil:
+        cdef RowStats stats = rows.stats
+        cdef int64_t slot
+        for slot in range(rows.n_rows if self.consumer.wanted == WANT_SUM else 0):
+            if stats.label[slot] != DROPPED and (
+                is_improbable(stats.best[slot]) or is_improbable(stats.worst[slot])
+                or abs(stats.sum_exp[slot] - 1) > sum_slack
+            ):
+                with gil:
+                    found = rows.first_row + slot * rows.row_step, stats.sum_exp[slot]
+                    self.consumer.improbable = min(self.consumer.improbable or found, found)
+                return
+
+
+cdef inline bint is_improbable(double score) noexcept nogil:
+    return score < -probability_slack or score > 1 + probability_slack

@@ -1,0 +1,182 @@
+"""One read of a matrix that finds where each row's label stands, and hands that to a consumer."""
+
+cimport numpy as cnp
+from libc.math cimport exp
+from libc.stdint cimport int64_t
+
+from toprank._kernel.rank.consumer cimport DROPPED, N_FIELDS, RowConsumer, RowJob, TileStats, stats_in
+from toprank._kernel.runtime.matrix cimport Matrix
+from toprank._kernel.runtime.memory cimport new_words
+from toprank._kernel.runtime.threads cimport count_workers
+from toprank._kernel.simd cimport (
+    MAX_VECTOR_BYTES, WANT_RANK, WANT_SOFTMAX, WANT_SUM, Loops, RowStats, Tile, ceil_div, round_up,
+)
+
+cnp.import_array()
+
+cdef enum:
+    MAX_ACROSS_VECTORS = 6  # rows shorter than this many vectors are quicker with one row in each lane
+    MAX_TILE_ROWS = 256
+    MAX_ADJACENT_TILE_ROWS = 2048
+    MIN_PART = 1024
+    # A piece that is read a second time, for its sum, has to stay in the second-level cache.
+    SUMMED_ROW_BYTES = 1 << 16
+    SUMMED_TILE_BYTES = 1 << 18
+    SUMMED_TILE_ROWS = 512
+    SUM_COST = 2  # against that of reading the score
+    N_COUNTERS = 8  # vectors that `rank_across` keeps for each vector of rows
+
+
+def scan(cnp.ndarray scores, labels, keep, RowConsumer consumer, int n_threads):
+    cdef Scan job = Scan.__new__(Scan)
+    job.start(cnp.PyArray_DIM(scores, cnp.PyArray_NDIM(scores) - 1), labels, keep, consumer)
+    if cnp.PyArray_SIZE(scores):
+        job.scan(scores, None, n_threads)
+
+
+def scan_blocks(blocks, tuple shape, cnp.ndarray label_scores, labels, keep, RowConsumer consumer, int n_threads):
+    """`scan` over (first row, first column, scores) blocks, which come left to right.
+
+    By the time a block comes that is narrower than the whole, `label_scores` must hold its rows' labels' scores.
+    """
+    cdef Scan job = Scan.__new__(Scan)
+    job.start(shape[len(shape) - 1], labels, keep, consumer)
+    for job.first_row, job.first_column, block in blocks:
+        if job.label_scores == NULL and block.shape[block.ndim - 1] < job.n_classes:
+            job.label_scores = cnp.PyArray_BYTES(label_scores)
+            memory = new_words(N_FIELDS * len(labels))
+            job.so_far = stats_in(cnp.PyArray_BYTES(memory), len(labels))
+        job.scan(block, shape, n_threads)
+
+
+cdef class Scan(RowJob):
+    cdef Matrix matrix
+    cdef int64_t first_row, first_column, capacity, stats_bytes
+    cdef char* parts  # each unit's stats, where rows are split between threads
+    # Where rows are split between blocks:
+    cdef const char* label_scores
+    cdef RowStats so_far
+
+    cdef int scan(self, cnp.ndarray scores, tuple whole_shape, int n_threads) except -1:
+        cdef Matrix matrix = Matrix.__new__(Matrix)
+        matrix.lay_out(scores, False, whole_shape)
+        self.matrix = matrix
+        cdef const Loops* loops = matrix.format.loops
+        cdef bint summed = self.consumer.wanted >= WANT_SUM
+        cdef double row_cost = matrix.n_columns * loops.size * (1.0 + SUM_COST * summed) + self.consumer.row_cost
+        cdef double cost = matrix.n_rows * row_cost
+        cdef bint short_rows = matrix.n_columns < MAX_ACROSS_VECTORS * loops.n_row_lanes
+        cdef bint across = (matrix.rows_adjacent or short_rows) and self.n_classes < 2**31
+        cdef int64_t max_rows = MAX_ADJACENT_TILE_ROWS if matrix.rows_adjacent else MAX_TILE_ROWS
+        cdef int64_t max_width = loops.max_rank_width
+        if summed:
+            max_rows = min(max_rows, SUMMED_TILE_ROWS, matrix.run.length + loops.n_row_lanes)
+            max_width = (SUMMED_TILE_BYTES // max_rows if across else SUMMED_ROW_BYTES) // loops.size
+        matrix.cut(across, count_workers(cost, n_threads), max_rows, max_width, MIN_PART)
+        self.consumer.open(matrix.n_workers)
+        # An odd number of cache lines apart, the fields spread over the whole cache.
+        self.capacity = round_up(matrix.max_tile_rows, 16) + 8
+        self.stats_bytes = N_FIELDS * self.capacity * sizeof(int64_t)
+        cdef int64_t n_units = matrix.n_tiles * matrix.n_parts, tile
+        cdef int64_t counters_bytes = ceil_div(self.capacity, loops.n_row_lanes) * N_COUNTERS * MAX_VECTOR_BYTES
+        cdef int64_t scratch_bytes = matrix.stage_bytes + 2 * self.stats_bytes + counters_bytes
+        parts = new_words(n_units * N_FIELDS * self.capacity) if matrix.n_parts > 1 else None
+        self.parts = NULL if parts is None else cnp.PyArray_BYTES(parts)
+        self.run_all(n_units, cost, matrix.n_workers, scratch_bytes)
+        for tile in range(matrix.n_tiles if self.parts else 0):
+            self.join_parts(tile)
+        return 0
+
+    cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:
+        cdef const Loops* loops = self.matrix.format.loops
+        cdef char* stage = scratch + 2 * self.stats_bytes
+        cdef char* memory = self.parts + unit * self.stats_bytes if self.parts else scratch
+        cdef RowStats total = stats_in(memory, self.capacity)
+        cdef RowStats later = stats_in(scratch + self.stats_bytes, self.capacity)
+        cdef Tile tile, piece
+        cdef int64_t first_row = self.first_row + self.matrix.tile(unit // self.matrix.n_parts, &tile)
+        cdef int64_t row, part = unit % self.matrix.n_parts
+        cdef int64_t start = self.matrix.part_start(part), end = self.matrix.part_start(part + 1), column = start
+        cdef RowStats* out
+        self.read_label_keys(tile, first_row, &total)
+        later.label, later.label_key = total.label, total.label_key
+        while column < end:
+            piece = self.matrix.piece(&tile, column, end, stage)
+            piece.first_column += self.first_column
+            out = &total if column == start else &later
+            if self.matrix.across:
+                loops.rank_across(&piece, self.consumer.wanted, stage + self.matrix.stage_bytes, out)
+            else:
+                loops.rank_along(&piece, self.consumer.wanted, NULL if column == start else total.best_key, out)
+            if self.consumer.wanted >= WANT_SUM:
+                loops.sum_exponentials(&piece, self.consumer.wanted, self.matrix.across, out)
+                loops.decode(out.best_key, tile.n_rows, out.best)
+            for row in range(tile.n_rows if column != start else 0):
+                self.absorb(&total, row, &later, row)
+            column += piece.n_columns
+        if self.parts == NULL:
+            self.finish(&total, tile.n_rows, first_row, worker)
+
+    cdef void join_parts(self, int64_t number) noexcept nogil:
+        cdef Tile tile
+        cdef int64_t row, part, first_row = self.first_row + self.matrix.tile(number, &tile)
+        cdef char* memory = self.parts + number * self.matrix.n_parts * self.stats_bytes
+        cdef RowStats total = stats_in(memory, self.capacity), later
+        for part in range(1, self.matrix.n_parts):
+            later = stats_in(memory + part * self.stats_bytes, self.capacity)
+            for row in range(tile.n_rows):
+                self.absorb(&total, row, &later, row)
+        self.finish(&total, tile.n_rows, first_row, 0)
+
+    cdef void read_label_keys(self, Tile tile, int64_t first_row, const RowStats* out) noexcept nogil:
+        cdef int64_t step = self.matrix.run.step, size = self.matrix.format.loops.size
+        self.read_labels(first_row, step, tile.n_rows, out.label)
+        if self.label_scores:
+            tile.data, tile.row_stride, tile.column_stride = self.label_scores + first_row * size, step * size, 0
+        self.matrix.format.loops.label_keys(&tile, out)
+
+    cdef void absorb(self, const RowStats* total, int64_t row, const RowStats* later, int64_t slot) noexcept nogil:
+        """Adds a row's stats among later columns to those among earlier ones."""
+        if total.label[row] == DROPPED:
+            return
+        total.n_above[row] += later.n_above[slot]
+        total.n_tied[row] += later.n_tied[slot]
+        total.n_tied_before[row] += later.n_tied_before[slot]
+        total.worst_key[row] = min(total.worst_key[row], later.worst_key[slot])
+        if self.consumer.wanted == WANT_SUM:
+            total.sum_exp[row] += later.sum_exp[slot]
+        elif self.consumer.wanted == WANT_SOFTMAX:
+            total.sum_exp[row] = joined_sum_exp(total.sum_exp[row], total.best[row], later.sum_exp[slot], later.best[slot])
+        if self.consumer.wanted != WANT_RANK and later.best_key[slot] > total.best_key[row]:
+            total.best_key[row], total.best_column[row] = later.best_key[slot], later.best_column[slot]
+            total.best[row] = later.best[slot]
+
+    cdef void finish(self, const RowStats* total, int64_t n_rows, int64_t first_row, int worker) noexcept nogil:
+        cdef TileStats rows = TileStats(total[0], n_rows, first_row, self.matrix.run.step)
+        if self.label_scores:
+            self.carry(&rows)
+        if self.first_column + self.matrix.n_columns == self.n_classes:
+            self.deliver(&rows, self.matrix.format.loops, worker)
+
+    cdef void carry(self, const TileStats* rows) noexcept nogil:
+        """Brings these rows' stats, and `so_far`, up to date with each other."""
+        cdef int64_t slot, row
+        for slot in range(rows.n_rows):
+            row = rows.first_row + slot * rows.row_step
+            if self.first_column == 0:
+                copy_stats(&self.so_far, row, &rows.stats, slot)
+            else:
+                self.absorb(&self.so_far, row, &rows.stats, slot)
+                copy_stats(&rows.stats, slot, &self.so_far, row)
+
+
+cdef inline double joined_sum_exp(double sum_exp, double best, double other_sum, double other_best) noexcept nogil:
+    if other_best > best:
+        sum_exp, best, other_sum, other_best = other_sum, other_best, sum_exp, best
+    return sum_exp + (1 + other_sum) * (exp(other_best - best) if other_best < best else 1)
+
+
+cdef void copy_stats(const RowStats* target, int64_t row, const RowStats* source, int64_t slot) noexcept nogil:
+    cdef int field
+    for field in range(N_FIELDS):
+        (<int64_t**>target)[field][row] = (<int64_t**>source)[field][slot]

@@ -1,0 +1,1 @@
+"""What every compiled job stands on: threads, working memory, and tiles of a matrix."""

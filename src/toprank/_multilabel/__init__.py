@@ -1,1 +1,0 @@
-"""Evaluation where a row has any number of true labels."""

@@ -1,0 +1,1 @@
+"""Each kind of scores, behind one interface: `ScoreSource`."""

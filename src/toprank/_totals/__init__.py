@@ -1,0 +1,1 @@
+"""All that an evaluator remembers: named totals, how a batch becomes some, and their file."""
