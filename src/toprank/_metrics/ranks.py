@@ -19,4 +19,4 @@ class RankDistribution:
 
     def curve(self, length: int) -> Array:
         """Top-k accuracy for each k from 1. The first ranks have a bin each."""
-        return np.divide(self.cumulative[:length], self.total)
+        return np.asarray(self.cumulative[:length] / self.total)
