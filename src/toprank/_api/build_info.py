@@ -17,7 +17,20 @@ class BuildInfo(TypedDict):
 
 
 def build_info() -> BuildInfo:
-    """The version, the instruction set in use and those this CPU can run, and the default number of threads."""
+    """Tell how this copy of toprank was built, and what it does on this machine.
+
+    Returns
+    -------
+    dict
+        `version` is toprank's. `simd` is the instruction set in use, and `simd_levels` lists those that this CPU can
+        run. `openmp` says whether the build has threads, and `n_threads` how many a large call uses by default.
+
+    Examples
+    --------
+    >>> info = build_info()
+    >>> info["simd"] in info["simd_levels"]
+    True
+    """
     return BuildInfo(
         version=__version__,
         simd=simd.level(),

@@ -32,8 +32,44 @@ def compare(
     nan_policy: NanPolicy = "raise",
     n_threads: Integer | None = None,
 ) -> Comparison:
-    """Compares the top-k accuracy of several models' scores, by name, with that of `baseline`: by default the first.
+    """Test whether some models' top-k accuracy differs from a baseline's on the same rows.
 
+    Ties are shared out, as with `ties="expected"`, so that no model gains from the order of the classes.
+
+    Parameters
+    ----------
+    models : dict of str to array-like of shape (..., classes) or (...)
+        The scores of two or more models, by name: one for each class, or one binary score for each label.
+    y_true : array-like of shape (...)
+        Each row's true class: a column's index, or one of `classes`. One-hot rows work too.
+    k : int, default 1
+        How many of the best classes count as right.
+    baseline : str, optional
+        The name of the model to compare the others with. The default is the first.
+    score_type : {"logits", "probabilities"}, optional
+        What the scores are. It sets the default `threshold` for binary scores.
+    threshold : float, optional
+        A binary score above it predicts class 1. The default is 0.5 for probabilities and 0 for logits.
+    where : array-like of bool, of shape (...), optional
+        The rows to judge. The others are dropped, and may hold anything.
+    axis : int, default -1
+        The axis along which the classes lie.
+    classes : sequence of shape (classes,), optional
+        Each column's label. With it, labels are looked up, and are never read as indices.
+    ignore_index : label, optional
+        Rows with this label are dropped, as padding usually is.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads to use. By default a large call uses every core that it is allowed.
+
+    Returns
+    -------
+    Comparison
+        Each model's accuracy and its difference from the baseline, with a 95% interval and a p-value.
+
+    Examples
+    --------
     >>> compare({"old": [[2, 1], [2, 1]], "new": [[2, 1], [1, 2]]}, [0, 1]).difference
     {'old': 0.0, 'new': 0.5}
     """

@@ -36,12 +36,43 @@ def label_ranks(
     nan_policy: NanPolicy = "raise",
     n_threads: Integer | None = None,
 ) -> NDArray[np.float64]:
-    """The true class's place in each row, where 1 is best; NaN for a dropped row.
+    """Find the true class's rank in each row, where 1 is the best.
 
-    The result has the shape of `scores` without the class axis. By default equal scores go to the lower index.
+    By default, equal scores go to the lower index.
 
+    Parameters
+    ----------
+    scores : array-like of shape (..., classes)
+        A score for each class, where higher is better. The classes lie along `axis`.
+    y_true : array-like of shape (...)
+        Each row's true class: a column's index, or one of `classes`. One-hot rows work too.
+    ties : {"first", "last", "optimistic", "pessimistic", "expected"}, default "first"
+        A tie goes to the lower index, the higher index, the true class or the other classes. With "expected", the
+        result is the mean over all the ways to break it.
+    where : array-like of bool, of shape (...), optional
+        The rows to judge. The others are dropped, and may hold anything.
+    axis : int, default -1
+        The axis along which the classes lie.
+    classes : sequence of shape (classes,), optional
+        Each column's label. With it, labels are looked up, and are never read as indices.
+    ignore_index : label, optional
+        Rows with this label are dropped, as padding usually is.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads to use. By default a large call uses every core that it is allowed.
+
+    Returns
+    -------
+    ndarray of float64, of shape (...)
+        The ranks, in the shape of `scores` without the class axis. A dropped row holds NaN.
+
+    Examples
+    --------
     >>> label_ranks([[0.1, 0.5, 0.4], [0.3, 0.3, 0.4]], [2, 1])
     array([2., 3.])
+    >>> label_ranks([[0.1, 0.5, 0.4], [0.3, 0.3, 0.4]], [2, 1], ties="expected")
+    array([2. , 2.5])
     """
     batch = read_batch({"scores": scores, "y_true": y_true, "where": where}, axis, classes, ignore_index)
     ranks = Ranks(len(batch.labels.columns), check_choice("ties", ties, TIE_RULES))
@@ -50,10 +81,36 @@ def label_ranks(
 
 
 @overload
-def top_k_accuracy(scores: Any, y_true: Any, k: Integer, **options: Any) -> float: ...
+def top_k_accuracy(
+    scores: Any,
+    y_true: Any,
+    k: Integer,
+    *,
+    ties: Ties = "first",
+    where: Any = None,
+    sample_weight: Any = None,
+    axis: Integer = -1,
+    classes: Any = None,
+    ignore_index: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: Integer | None = None,
+) -> float: ...
 @overload
-def top_k_accuracy(scores: Any, y_true: Any, k: Iterable[Integer] | None, **options: Any) -> dict[int, float]: ...
-def top_k_accuracy(  # type: ignore[misc]
+def top_k_accuracy(
+    scores: Any,
+    y_true: Any,
+    k: Iterable[Integer] | None,
+    *,
+    ties: Ties = "first",
+    where: Any = None,
+    sample_weight: Any = None,
+    axis: Integer = -1,
+    classes: Any = None,
+    ignore_index: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_threads: Integer | None = None,
+) -> dict[int, float]: ...
+def top_k_accuracy(
     scores: Any,
     y_true: Any,
     k: Ks,
@@ -67,11 +124,47 @@ def top_k_accuracy(  # type: ignore[misc]
     nan_policy: NanPolicy = "raise",
     n_threads: Integer | None = None,
 ) -> float | dict[int, float]:
-    """The share of rows whose true class is among the k best: a float for one k, and a dict by k for several.
+    """Compute the share of rows whose true class is among the k best.
 
-    `y_true` has the shape of `scores` without the class axis. By default equal scores go to the lower index.
+    By default, equal scores go to the lower index.
 
-    >>> top_k_accuracy([[2.1, 0.4, 1.9, 0.2], [0.9, 1.2, 1.1, 1.3]], [2, 3], k=(1, 3))
+    Parameters
+    ----------
+    scores : array-like of shape (..., classes)
+        A score for each class, where higher is better. The classes lie along `axis`.
+    y_true : array-like of shape (...)
+        Each row's true class: a column's index, or one of `classes`. One-hot rows work too.
+    k : int, sequence of int or None
+        How many of the best classes count as right. Several take one pass, and None stands for (1, 5).
+    ties : {"first", "last", "optimistic", "pessimistic", "expected"}, default "first"
+        A tie goes to the lower index, the higher index, the true class or the other classes. With "expected", the
+        result is the mean over all the ways to break it.
+    where : array-like of bool, of shape (...), optional
+        The rows to judge. The others are dropped, and may hold anything.
+    sample_weight : array-like of shape (...), optional
+        Each row's weight, which is finite and not negative.
+    axis : int, default -1
+        The axis along which the classes lie.
+    classes : sequence of shape (classes,), optional
+        Each column's label. With it, labels are looked up, and are never read as indices.
+    ignore_index : label, optional
+        Rows with this label are dropped, as padding usually is.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads to use. By default a large call uses every core that it is allowed.
+
+    Returns
+    -------
+    float, or dict of int to float
+        The accuracy for one k, or a dict by k for several.
+
+    Examples
+    --------
+    >>> scores = [[2.1, 0.4, 1.9, 0.2], [0.9, 1.2, 1.1, 1.3]]
+    >>> top_k_accuracy(scores, [2, 3], k=1)
+    0.5
+    >>> top_k_accuracy(scores, [2, 3], k=(1, 3))
     {1: 0.5, 3: 1.0}
     """
     ks, arguments = check_ks(k), {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}

@@ -7,6 +7,7 @@ import numpy as np
 from toprank._inputs.columns import read_column_names
 from toprank._inputs.kinds import is_a
 from toprank._inputs.labels import Labels
+from toprank._inputs.names import rows_and_classes
 from toprank._inputs.options import Integer, NanPolicy, Ties, check_choice
 from toprank._inputs.settings import ScoreType, Settings, read_settings
 from toprank._kernel.rank.ranks import TIE_RULES, RowRecords
@@ -28,10 +29,49 @@ def row_metrics(
     nan_policy: NanPolicy = "raise",
     n_threads: Integer | None = None,
 ) -> RowMetrics:
-    """Each row's rank and predicted column; with a `score_type`, its confidence and its loss too.
+    """Give each row's own results, for finding the worst errors or for statistics of your own.
 
-    >>> row_metrics([[0.7, 0.2, 0.1], [0.5, 0.1, 0.4]], [0, 2]).rank
-    array([1., 2.])
+    Equal scores go to the lower index. `ties` changes that for `rank` alone.
+
+    Parameters
+    ----------
+    scores : array-like of shape (..., classes) or (...)
+        A score for each class along `axis`, where higher is better, or one binary score for each label.
+    y_true : array-like of shape (...)
+        Each row's true class: a column's index, or one of `classes`. One-hot rows work too.
+    score_type : {"logits", "probabilities"}, optional
+        What the scores are, which is never guessed. It turns on `confidence` and `loss`.
+    threshold : float, optional
+        A binary score above it predicts class 1. The default is 0.5 for probabilities and 0 for logits.
+    ties : {"first", "last", "optimistic", "pessimistic", "expected"}, default "first"
+        A tie goes to the lower index, the higher index, the true class or the other classes. With "expected", the
+        result is the mean over all the ways to break it.
+    where : array-like of bool, of shape (...), optional
+        The rows to judge. The others are dropped, and may hold anything.
+    axis : int, default -1
+        The axis along which the classes lie.
+    classes : sequence of shape (classes,), optional
+        Each column's label. With it, labels are looked up, and are never read as indices.
+    ignore_index : label, optional
+        Rows with this label are dropped, as padding usually is.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads to use. By default a large call uses every core that it is allowed.
+
+    Returns
+    -------
+    RowMetrics
+        `rank`, `predicted`, `confidence` and `loss`, each of shape (...). `predicted` holds column indices, even with
+        `classes`. A dropped row holds NaN, and -1 in `predicted`.
+
+    Examples
+    --------
+    >>> rows = row_metrics([[0.7, 0.2, 0.1], [0.5, 0.1, 0.4]], [0, 2], score_type="probabilities")
+    >>> rows.rank, rows.predicted, rows.confidence
+    (array([1., 2.]), array([0, 0]), array([0.7, 0.5]))
+    >>> int(rows.loss.argmax())
+    1
     """
     settings = read_settings(
         1,
@@ -47,10 +87,19 @@ def row_metrics(
     labels, records = record_rows(settings.with_columns(columns), scores, y_true, where, ties)
     confidence, loss, shape = records.confidence, records.loss, labels.row_shape
     if confidence is not None and loss is not None:
+        # Binary scores are recorded with class 1's probability, whichever class they predict.
         confidence = np.where(records.binary & (records.predicted == 0), 1 - confidence, confidence)
         confidence, loss = confidence.clip(0, 1).reshape(shape), loss.reshape(shape)
-    index = y_true.index if is_a(y_true, "pandas", "Series") else None
+    index = index_of_rows(y_true, shape, axis)
+    index = index_of_rows(scores, shape, axis) if index is None else index
     return RowMetrics(records.ranks.reshape(shape), records.predicted.reshape(shape), confidence, loss, index)
+
+
+def index_of_rows(argument: Any, row_shape: tuple[int, ...], axis: Integer) -> Any:
+    """The pandas index that an argument has for the rows' first axis, or None."""
+    # Where the rows have two axes, a frame holds labels, and neither of its axes is that of the classes.
+    names, _ = rows_and_classes(argument, axis if len(row_shape) == 1 else -1)
+    return names if is_a(names, "pandas", "Index") and names.shape == row_shape[:1] else None
 
 
 def record_rows(settings: Settings, scores: Any, y_true: Any, where: Any, ties: Ties) -> tuple[Labels, RowRecords]:

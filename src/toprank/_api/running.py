@@ -30,8 +30,23 @@ class Seen(NamedTuple):
 
 
 class RunningTopK:
-    """`top_k` of a matrix that comes as blocks of columns, in any order. Each block holds the same rows.
+    """Select the k best of each row of a matrix that comes as blocks of columns, and never exists whole.
 
+    The blocks may come in any order, and the result is what `top_k` would give: equal scores go to the lower index.
+
+    Parameters
+    ----------
+    k : int
+        How many to keep of each row.
+    mode : {"largest", "smallest"}, default "largest"
+        Whether the largest scores are the best, or the smallest, as with distances.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads to use. The default is half of the cores, which leaves room for a matrix product's threads.
+
+    Examples
+    --------
     >>> running = RunningTopK(2)
     >>> running.update([[5.0, 9.0]], offset=2)
     >>> running.update([[1.0, 5.0]], offset=0)
@@ -48,7 +63,23 @@ class RunningTopK:
         self._lock = ProcessLock()
 
     def update(self, block: Any, *, offset: Integer) -> None:
-        """Takes in the columns from `offset` on, which lie along the block's last axis."""
+        """Take in a block of columns. A block that overlaps an earlier one is an error.
+
+        Parameters
+        ----------
+        block : array-like of shape (..., columns)
+            Some neighbouring columns of the matrix. Every block has the same rows and the same dtype.
+        offset : int
+            The index of the block's first column in the whole matrix.
+
+        Examples
+        --------
+        >>> running = RunningTopK(1)
+        >>> running.update([[3, 8], [6, 2]], offset=0)
+        >>> running.update([[5], [7]], offset=2)
+        >>> running.result().indices.tolist()
+        [[1], [2]]
+        """
         scores, start = open_scores(block, -1, "block"), check_integer("offset", offset, 0, MAX_OFFSET)
         row_names = rows_and_classes(block, -1)[0] if len(scores.shape) == 2 else None
         # A matrix product usually comes before and after, and on every core its idle threads and ours would fight.
@@ -60,7 +91,26 @@ class RunningTopK:
         self._add([Seen(Selection(values, indices + start, saw_nan), spans, row_names)])
 
     def merge(self, *others: Self) -> Self:
-        """Takes in the others' columns, and returns this one. The others stay as they are."""
+        """Take in the columns that others have seen. The others stay as they are.
+
+        Parameters
+        ----------
+        *others : RunningTopK
+            They have the same `k`, `mode` and `nan_policy`, and have seen other columns of the same rows.
+
+        Returns
+        -------
+        RunningTopK
+            This one, which now covers the others' columns too.
+
+        Examples
+        --------
+        >>> left, right = RunningTopK(2), RunningTopK(2)
+        >>> left.update([[1, 7]], offset=0)
+        >>> right.update([[9, 3]], offset=2)
+        >>> left.merge(right).result().indices
+        array([[2, 1]])
+        """
         check_mergeable(self, others)
         for other in others:
             if (self._k, self._smallest, self._allow_nan) != (other._k, other._smallest, other._allow_nan):
@@ -69,7 +119,20 @@ class RunningTopK:
         return self
 
     def result(self) -> TopK:
-        """The best k so far, in NumPy arrays. Every column from 0 to the last must have been seen."""
+        """Give the best k so far. Every column from 0 to the last must have been seen.
+
+        Returns
+        -------
+        TopK
+            `values` and `indices`, best first, as NumPy arrays of shape (..., min(k, columns)).
+
+        Examples
+        --------
+        >>> running = RunningTopK(2)
+        >>> running.update([4, 9, 6], offset=0)
+        >>> running.result()
+        TopK(values=array([9, 6]), indices=array([1, 2]))
+        """
         seen = self._seen
         if seen is None:
             raise ValueError("there is no result yet: update has not been called")

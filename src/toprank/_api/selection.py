@@ -9,7 +9,21 @@ from toprank._sources.reading import open_scores
 
 
 class TopK(NamedTuple):
-    """The chosen scores, best first, and their positions along the class axis."""
+    """The best scores of each row, and where they were. It unpacks as `values, indices`.
+
+    Attributes
+    ----------
+    values : array of shape (..., k)
+        The chosen scores, best first, in the dtype that they came in.
+    indices : array of int, of shape (..., k)
+        Their positions along the class axis.
+
+    Examples
+    --------
+    >>> values, indices = top_k([3, 9, 5], 2)
+    >>> values, indices
+    (array([9, 5]), array([1, 2]))
+    """
 
     values: Any
     indices: Any
@@ -24,13 +38,38 @@ def top_k(
     nan_policy: NanPolicy = "raise",
     n_threads: Integer | None = None,
 ) -> TopK:
-    """The k best scores along `axis`, best first, and their indices.
+    """Select the k best scores of each row, best first, with their indices.
 
-    Both have the shape of `scores` with min(k, classes) along `axis`, and come in the caller's array
-    library. Equal scores go to the lower index. NaN is an error unless `nan_policy="last"`.
+    Equal scores go to the lower index, so the result for one k is the beginning of that for a larger one.
 
+    Parameters
+    ----------
+    scores : array-like of shape (..., classes)
+        The scores to select from. The classes lie along `axis`.
+    k : int
+        How many to keep of each row. A k above the number of classes keeps them all.
+    axis : int, default -1
+        The axis along which the classes lie.
+    mode : {"largest", "smallest"}, default "largest"
+        Whether the largest scores are the best, or the smallest, as with distances.
+    nan_policy : {"raise", "last"}, default "raise"
+        Whether a NaN score is an error, or ranks after every number.
+    n_threads : int, optional
+        The most threads to use. By default a large call uses every core that it is allowed.
+
+    Returns
+    -------
+    TopK
+        `values` and `indices`, in the shape of `scores` with min(k, classes) along `axis`. They are PyTorch's or JAX's
+        arrays if the scores are, and NumPy's otherwise.
+
+    Examples
+    --------
     >>> top_k([0.2, 0.45, 0.25, 0.1], 3).indices
     array([1, 2, 0])
+    >>> top_k([[4, 1, 1], [2, 7, 0]], 2, mode="smallest").indices
+    array([[1, 2],
+           [2, 0]])
     """
     source, allow_nan = open_scores(scores, axis), allows_nan(nan_policy)
     k = min(check_integer("k", k, 0), source.shape[-1])
