@@ -104,8 +104,9 @@ def read_label_scores(band: list[ScoreBlock], labels: Labels, label_scores: Arra
     """A rank cannot be counted before the label's score is known, so the blocks that hold labels are read first."""
     rows, n_held_bytes = band[0].rows, 0
     columns = labels.columns.reshape(label_scores.shape)[rows]
+    is_kept = True if labels.keep is None else labels.keep.reshape(label_scores.shape)[rows]
     for block in band:
-        inside = (columns >= block.columns.start) & (columns < block.columns.stop)
+        inside = is_kept & (columns >= block.columns.start) & (columns < block.columns.stop)
         if inside.any():
             own = np.take_along_axis(block.scores, np.where(inside, columns - block.columns.start, 0), axis=-1)
             np.copyto(label_scores[rows], own, where=inside)
