@@ -15,10 +15,11 @@ def test_a_top_k_gives_the_report_of_its_scores(rng, depth):
     values, indices = toprank.top_k(scores, depth)
     found = predictions(labels, indices, confidence=values[..., 0], n_classes=12)
     expected = toprank.evaluate(scores, labels, score_type="probabilities")
-    unknown = ("mrr", "accuracy_curve") if depth < 12 else ()
-    assert_same(found, expected, but=("tie_range", "mrr_tie_range", "calibration", *unknown))
+    lacking = [name for name, value in found.to_dict().items() if value is None]
+    assert_same(found, expected, but=("calibration", *lacking))
     assert found.calibration.ece == pytest.approx(expected.calibration.ece)
-    assert {found.tie_range, found.calibration.log_loss, *(getattr(found, name) for name in unknown)} == {None}
+    assert {found.tie_range, found.calibration.log_loss, found.mrr_tie_range} == {None}
+    assert (found.mrr is None, found.accuracy_curve is None) == (depth < 12, depth < 12)
     assert_same(predictions(labels, np.moveaxis(indices, -1, 1), axis=1), predictions(labels, indices))
 
 

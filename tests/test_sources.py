@@ -278,7 +278,7 @@ def test_every_kind_gives_numpys_answer(rng, cases, kind, call):
 @pytest.mark.parametrize("wrong", [np.nan, 3, -1])
 def test_every_kind_names_the_first_wrong_probability(rng, kind, wrong):
     scores, labels = np.full((14, 32), 1 / 32), rng.integers(0, 32, 14)
-    scores[[1, 8, 8], [0, 30, 31]] = wrong
+    scores[[1, 8, 9], [0, 30, 2]] = wrong
     options = {"score_type": "probabilities", "where": np.arange(14) != 1}
     calls = [(toprank.evaluate_multilabel, np.eye(32)[labels]), (toprank.evaluate, labels)]
     for call, y_true in calls[: 1 if kind.only_multilabel else 2]:

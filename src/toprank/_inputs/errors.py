@@ -37,7 +37,13 @@ class OptionError(Exception):
     """
 
     def describe(self, spell: Spell = str) -> str:
-        """The message, in which `spell` gives the words for each `Option`."""
+        """The message.
+
+        Parameters
+        ----------
+        spell : callable
+            Gives the words for each `Option`. By default they are Python's.
+        """
         return spelled(self.args, spell)
 
     def __str__(self) -> str:
@@ -55,7 +61,16 @@ class OptionTypeError(OptionError, TypeError):
 class RowError(OptionValueError):
     """A bad value in one row of an argument.
 
-    `row` is the row's index, as a tuple with an entry for each axis but the class axis.
+    Parameters
+    ----------
+    argument : str
+        The argument's name.
+    row : tuple of int
+        The row's index, with an entry for each axis but the class axis.
+    problem : str, or tuple of str and Option
+        What is wrong with the value.
+    column : int, optional
+        The value's place along the class axis.
     """
 
     def __init__(self, argument: str, row: tuple[int, ...], problem: str | Wording, column: int | None = None) -> None:
@@ -65,17 +80,28 @@ class RowError(OptionValueError):
         self.problem = self.describe_problem()
 
     def describe(self, spell: Spell = str) -> str:
-        """The message, in which `spell` gives the words for each `Option`."""
         row = self.row[0] if len(self.row) == 1 else self.row
         column = "" if self.column is None else f", column {self.column}"
         return f"{spell(Option(self.argument))} at row {row}{column} {self.describe_problem(spell)}"
 
     def describe_problem(self, spell: Spell = str) -> str:
-        """What is wrong with the value, without its place."""
+        """What is wrong with the value, without its place.
+
+        Parameters
+        ----------
+        spell : callable
+            Gives the words for each `Option`. By default they are Python's.
+        """
         return spelled(self.wording, spell)
 
     def shifted(self, *origin: int) -> Self:
-        """The same error, for a batch whose first row has index `origin` in a larger array."""
+        """The same error, for a batch's place in a larger array.
+
+        Parameters
+        ----------
+        *origin : int
+            The index of the batch's first row in that array.
+        """
         row = tuple(index + (origin[axis] if axis < len(origin) else 0) for axis, index in enumerate(self.row))
         return type(self)(self.argument, row, self.wording, self.column)
 

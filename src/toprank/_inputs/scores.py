@@ -28,7 +28,7 @@ class Block:
     def __init__(self, index: Index, whole_shape: tuple[int, ...], read: Callable[[Index], Any]) -> None:
         self.index, self.whole_shape, self.read = index, whole_shape, read
         self.rows, self.columns = index[:-1], index[-1]
-        self.first_row = int(np.ravel_multi_index((0, *(cut.start for cut in self.rows)), (1, *whole_shape[:-1])))
+        self.first_row = sum(cut.start * math.prod(whole_shape[axis + 1 : -1]) for axis, cut in enumerate(self.rows))
         self._scores: Any = None
 
     @property
@@ -120,6 +120,8 @@ class BlockedArray:
 
     def indices(self) -> Iterator[Index]:
         """Boxes in C order. Each is of whole chunks, as many as fit in a block, and of whole rows if those do."""
+        if 0 < math.prod(self.shape) * self.dtype.itemsize <= BLOCK_BYTES:
+            return iter([tuple(slice(0, length) for length in self.shape)])
         chunk = class_axis_last(chunk_shape(self.source), self.axis)
         lengths = [min(pair) or 1 for pair in zip(chunk, self.shape, strict=True)]
         for axis in reversed(range(len(lengths))):
@@ -128,6 +130,8 @@ class BlockedArray:
         return itertools.product(*map(cuts, self.shape, lengths))
 
     def read(self, index: Index) -> Array:
+        if self.whole is not None:
+            return self.whole[index]
         block = read_block(self.source, class_axis_back(index, self.axis), self.name).astype(self.dtype, copy=False)
         return np.moveaxis(block, self.axis, -1)
 

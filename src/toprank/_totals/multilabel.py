@@ -9,6 +9,7 @@ from toprank._inputs.label_sets import GivenLabels
 from toprank._inputs.libraries import Array
 from toprank._inputs.predictions import Predictions, align
 from toprank._inputs.rows import read_weights, read_where
+from toprank._inputs.scores import find_first
 from toprank._inputs.settings import Settings
 from toprank._kernel.count.curves import Curves
 from toprank._kernel.count.relevance import lists_are_valid, sum_hits
@@ -72,7 +73,8 @@ class ByLabel:
             settings.score_type == "probabilities" and is_improbable(block.extremes(settings.n_threads)).any()
         )
         if may_be_improbable and (found := block.find(is_improbable, self.batch.keep)):
-            raise range_error(self.source, found)
+            # Where blocks split the rows, a later block may hold an earlier row's.
+            raise range_error(self.source, find_first(self.source.blocks(), is_improbable, self.batch.keep) or found)
         members, scores = block.scores_of(self.batch.truth)
         self.true_scores[members], self.is_retrieved[members] = scores, True
         if settings.cut is not None:
