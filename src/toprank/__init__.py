@@ -7,6 +7,7 @@ from toprank._api.multilabel import MultilabelEvaluator, evaluate_multilabel
 from toprank._api.ranks import label_ranks, top_k_accuracy
 from toprank._api.row_metrics import row_metrics
 from toprank._api.running import RunningTopK
+from toprank._api.saving import load
 from toprank._api.selection import TopK, top_k
 from toprank._inputs.errors import Option, OptionError, RowError
 from toprank._metrics.calibration import Bin, Calibration
@@ -42,6 +43,7 @@ __all__ = [
     "evaluate_multilabel",
     "evaluate_predictions",
     "label_ranks",
+    "load",
     "row_metrics",
     "top_k",
     "top_k_accuracy",

@@ -1,7 +1,8 @@
-"""What every evaluator does with its totals: add, merge, reset and travel."""
+"""What every evaluator does with its totals: add, merge, reset and save."""
 
+import os
 from collections.abc import Mapping
-from typing import Any, Self, TypeAlias
+from typing import IO, Any, Self, TypeAlias
 
 from toprank._api.locks import ProcessLock
 from toprank._inputs.columns import NO_NAMES, ColumnNames, read_column_names
@@ -11,6 +12,7 @@ from toprank._inputs.rows import NO_ROWS
 from toprank._inputs.settings import Settings
 from toprank._totals.totals import Totals
 
+File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 State: TypeAlias = tuple[Totals | None, ColumnNames]
 
 
@@ -23,7 +25,26 @@ class Accumulator:
         self._lock = ProcessLock()
 
     def merge(self, *others: Self) -> Self:
-        """Adds the others' totals to this evaluator, and returns it. The others stay as they are."""
+        """Add other evaluators' rows to this one.
+
+        Parameters
+        ----------
+        *others : evaluators of this kind
+            They must have the same options, but for `n_threads`. They stay as they are.
+
+        Returns
+        -------
+        self
+            This evaluator.
+
+        Examples
+        --------
+        >>> one, other = Evaluator(k=1), Evaluator(k=1)
+        >>> one.update([[0.7, 0.3]], [0])
+        >>> other.update([[0.6, 0.4]], [1])
+        >>> one.merge(other).report().accuracy
+        0.5
+        """
         check_mergeable(self, others)
         for other in others:
             self._settings.check_same(other._settings)
@@ -33,9 +54,44 @@ class Accumulator:
         return self
 
     def reset(self) -> None:
-        """Forgets every row, and keeps the options."""
+        """Forget every row, and keep the options.
+
+        Examples
+        --------
+        >>> evaluator = Evaluator(k=1)
+        >>> evaluator.update([[0.6, 0.4]], [1])
+        >>> evaluator.reset()
+        >>> evaluator.update([[0.7, 0.3]], [0])
+        >>> evaluator.report().accuracy
+        1.0
+        """
         with self._lock.here():
             self._state = None, NO_NAMES
+
+    def save(self, file: File) -> None:
+        """Write the options and totals to an .npz file, which `toprank.load` reads back. Nothing is pickled.
+
+        Parameters
+        ----------
+        file : str, path or binary file object
+            A path is written whole or not at all, under exactly that name. A file object is left open.
+
+        Raises
+        ------
+        TypeError
+            If a class or a name is an object that a file cannot hold. Nothing is written then.
+
+        Examples
+        --------
+        >>> evaluator = Evaluator(k=1)
+        >>> evaluator.update([[0.7, 0.3], [0.6, 0.4]], [0, 1])
+        >>> evaluator.save("totals.npz")
+        >>> load("totals.npz").report().accuracy
+        0.5
+        """
+        from toprank._api.saving import save  # which imports every kind of evaluator
+
+        save(self, file)
 
     def _n_classes(self) -> int | None:
         totals, _ = self._state

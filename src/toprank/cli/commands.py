@@ -58,13 +58,20 @@ labels = together(
     click.option("--score-type", type=click.Choice(["logits", "probabilities"]), help="Turns on calibration."),
     click.option("--threshold", type=float, help="For binary and multi-label scores."),
 )
+report_outputs = together(
+    click.option("--json", type=FILE, help="Write the report as JSON; - for standard output."),
+    click.option("--per-class", is_flag=True, help="Add the tables by class to the JSON."),
+    click.option("--html", type=FILE, help="Write the report as one page, with plots."),
+    click.option("--save", type=FILE, help="Write the totals, for toprank merge. They hold no average precision."),
+)
+n_threads = click.option("--n-threads", type=int, help="[default: every core]")
 scores = together(
     click.option("--key", metavar="NAME", help="The array or column of scores, in a file that has several."),
     click.option("--classes", metavar="FILE|A,B", help="The columns' labels, in order."),
     click.option("--class-names", metavar="FILE|A,B", help="What to call the columns."),
     click.option("--axis", type=int, help="The class axis.  [default: -1]"),
     click.option("--nan-policy", type=click.Choice(["raise", "last"]), help="[default: raise]"),
-    click.option("--n-threads", type=int, help="[default: every core]"),
+    n_threads,
     click.option("--score-columns", metavar="'prob_*'", multiple=True, help="The classes' columns; * is any text."),
     click.option("--drop-column", metavar="NAME", multiple=True, help="A table's column that holds no class."),
     click.option("--keep-columns", is_flag=True, help="Take even a column that looks like an index for a class."),
@@ -85,6 +92,7 @@ def commands() -> None:
     \b
     Examples:
       toprank eval logits.npy --labels labels.npy -k 1,5 --score-type logits
+      toprank merge job-*.npz --html report.html
       toprank top logits.npy -k 10 --output best.parquet
       toprank compare a.npy b.npy --labels labels.npy -k 5
     """
@@ -104,9 +112,7 @@ def commands() -> None:
 )
 @click.option("--confidence-column", "--confidence-key", metavar="NAME", help="The top prediction's probability.")
 @click.option("--multilabel", is_flag=True, help="The labels are a 0/1 matrix.")
-@click.option("--json", type=FILE, help="Write the report as JSON; - for standard output.")
-@click.option("--per-class", is_flag=True, help="Add the tables by class to the JSON.")
-@click.option("--html", type=FILE, help="Write the report as one page, with plots.")
+@report_outputs
 @click.option("--n-classes", type=int, help="For predictions, which do not tell.")
 @click.option("--n-bins", type=int, help="For calibration.  [default: 15]")
 @click.option("--confusion/--no-confusion", default=None, help="Whether to keep the confused pairs.  [default: yes]")
@@ -125,6 +131,24 @@ def evaluate(files: tuple[Path, ...], **flags: Any) -> None:
     from toprank.cli import evaluation
 
     evaluation.evaluate(files, flags)
+
+
+@commands.command()
+@files
+@report_outputs
+@n_threads
+def merge(files: tuple[Path, ...], **flags: Any) -> None:
+    """Reports on the sum of saved evaluations. Each of FILES comes from eval --save, or from evaluator.save.
+
+    \b
+    Example:
+      toprank eval shard-1.npy --labels labels-1.npy --save job-1.npz
+      toprank eval shard-2.npy --labels labels-2.npy --save job-2.npz
+      toprank merge job-1.npz job-2.npz --html report.html
+    """
+    from toprank.cli import merging
+
+    merging.merge(files, flags)
 
 
 @commands.command()

@@ -1,23 +1,22 @@
 """The work of `toprank eval` and `toprank compare`."""
 
 import dataclasses
-import json
-import textwrap
 from pathlib import Path
 from typing import Any
 
 import toprank
+from toprank.cli.delivery import as_json, deliver, report_outputs
 from toprank.cli.files import Files
 from toprank.cli.inputs import Inputs
-from toprank.cli.messages import InputError, as_flag, listing, printable
-from toprank.cli.outputs import STANDARD_OUTPUT, check_outputs, progress, writing
+from toprank.cli.messages import InputError, as_flag, listing
+from toprank.cli.outputs import check_outputs, progress
 
 _PASSED_ON = ("k", "score_type", "threshold", "n_classes", "n_bins", "confusion", "axis", "nan_policy", "n_threads")
 
 
 def read_inputs(models: list[tuple[Path, ...]], flags: dict[str, Any]) -> Inputs:
     files = Files(models, flags)
-    check_outputs([flags["json"], flags.get("html")], files.paths)
+    check_outputs([flags["json"], flags.get("html"), flags.get("save")], files.paths)
     inputs = Inputs(files)
     inputs.read_rows()
     inputs.options |= {name: flags[name] for name in _PASSED_ON if flags.get(name) is not None}
@@ -32,28 +31,57 @@ def evaluate(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
     for name in ("n_bins", "confusion", "ignore_index") if flags["multilabel"] else ():
         if flags[name] is not None:
             raise InputError(f"{as_flag(name)} does not apply to --multilabel")
+    infers_classes = flags["prediction_column"] and not (flags["multilabel"] or flags["classes"] or flags["n_classes"])
+    if flags["save"] and infers_classes:
+        raise InputError("--save needs --classes or --n-classes with predictions, or each job would find other classes")
     inputs = read_inputs([paths], flags)
-    report = from_predictions(inputs) if flags["prediction_column"] else from_scores(inputs)
-    described = inputs.files.described(report.class_names or range(report.n_classes))
-
-    outputs = {}
-    if flags["json"]:
-        outputs[flags["json"]] = as_json(report.to_dict(per_class=flags["per_class"]), described)
-    if flags["html"]:
-        plots = {} if flags["multilabel"] else {"plots": True}
-        outputs[flags["html"]] = report.to_html(notes=[in_words(described)], **plots)
-    deliver(outputs, report, inputs.files, described)
-
-
-def from_scores(inputs: Inputs) -> Any:
-    [scores], is_multilabel = inputs.scores, inputs.flags["multilabel"]
-    if is_multilabel or scores.has_classes_first(inputs.flags["axis"]):
-        whole = whole_scores(inputs)[0]
+    if flags["save"]:
+        evaluator = accumulate(inputs)
         with inputs.blaming():
-            evaluate = toprank.evaluate_multilabel if is_multilabel else toprank.evaluate
-            return evaluate(whole, **inputs.rows, **inputs.options)
+            report = evaluator.report()
+    else:
+        evaluator, report = None, report_on(inputs)
+    described = inputs.files.described(report.class_names or range(report.n_classes))
+    outputs = report_outputs(report, evaluator, flags, described, in_words(described))
+    deliver(outputs, report, printed_note(inputs.files, described))
+
+
+def report_on(inputs: Inputs) -> Any:
+    """The one-call functions do more than an evaluator: one infers the classes, and one adds average precision."""
+    has_predictions, is_multilabel = inputs.flags["prediction_column"], inputs.flags["multilabel"]
+    if has_predictions and not is_multilabel:
+        with inputs.blaming():
+            return toprank.evaluate_predictions(**inputs.rows, **inputs.options)
+    if is_multilabel and not has_predictions:
+        [scores] = whole_scores(inputs)
+        with inputs.blaming():
+            return toprank.evaluate_multilabel(scores, **inputs.rows, **inputs.options)
+    evaluator = accumulate(inputs)
     with inputs.blaming():
-        evaluator = toprank.Evaluator(**inputs.options)
+        return evaluator.report()
+
+
+def accumulate(inputs: Inputs) -> Any:
+    """An evaluator that holds every row."""
+    flags = inputs.flags
+    kind = toprank.MultilabelEvaluator if flags["multilabel"] else toprank.Evaluator
+    defaults: dict[str, Any] = {"k": None} if flags["prediction_column"] else {}  # as far as the predictions reach
+    with inputs.blaming():
+        evaluator = kind(**defaults | inputs.options)
+    if flags["prediction_column"]:
+        with inputs.blaming():
+            evaluator.update_predictions(**inputs.rows)
+    elif flags["multilabel"] or inputs.scores[0].has_classes_first(flags["axis"]):
+        [scores] = whole_scores(inputs)
+        with inputs.blaming():
+            evaluator.update(scores, **inputs.rows)
+    else:
+        update_by_blocks(evaluator, inputs)
+    return evaluator
+
+
+def update_by_blocks(evaluator: Any, inputs: Inputs) -> None:
+    [scores] = inputs.scores
     start, n_rows = 0, min(values.shape[0] for values in inputs.rows.values())
     with progress(n_rows) as bar:
         for block in scores.blocks():
@@ -68,23 +96,12 @@ def from_scores(inputs: Inputs) -> Any:
             bar.update(end - start)
             start = end
     inputs.check_all_read()
-    with inputs.blaming():
-        return evaluator.report()
 
 
 def whole_scores(inputs: Inputs) -> list[Any]:
     wholes = [scores.whole() for scores in inputs.scores]
     inputs.check_all_read()
     return wholes
-
-
-def from_predictions(inputs: Inputs) -> Any:
-    with inputs.blaming():
-        if not inputs.flags["multilabel"]:
-            return toprank.evaluate_predictions(**inputs.rows, **inputs.options)
-        evaluator = toprank.MultilabelEvaluator(inputs.options.pop("k", None), **inputs.options)
-        evaluator.update_predictions(**inputs.rows)
-        return evaluator.report()
 
 
 def compare(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
@@ -102,11 +119,7 @@ def compare(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
     width = first.shape[inputs.options.get("axis", -1)] if len(first.shape) > 1 else 1
     described = inputs.files.described(class_names or range(max(2, width)))
     outputs = {flags["json"]: as_json(dataclasses.asdict(comparison), described)} if flags["json"] else {}
-    deliver(outputs, comparison, inputs.files, described)
-
-
-def as_json(fields: dict[str, Any], described: dict[str, Any]) -> str:
-    return json.dumps(fields | {"input": described}, allow_nan=False) + "\n"
+    deliver(outputs, comparison, printed_note(inputs.files, described))
 
 
 def in_words(described: dict[str, Any]) -> str:
@@ -118,13 +131,6 @@ def in_words(described: dict[str, Any]) -> str:
     return f"Read {listing(described['files'], 24)}. {labels}{pairing}. {classes}"
 
 
-def deliver(outputs: dict[Path, str], result: object, files: Files, described: dict[str, Any]) -> None:
-    for path in sorted(outputs, key=STANDARD_OUTPUT.__eq__):
-        with writing(path) as stream:
-            stream.write(outputs[path].encode())
-    if STANDARD_OUTPUT in outputs:
-        return
-    print(result)
-    # One array beside another leaves nothing to decide.
-    if any(shards.tables or len(shards.files) > 1 for shards in files.groups):
-        print("", textwrap.fill(printable(in_words(described)), 80, break_on_hyphens=False), sep="\n")
+def printed_note(files: Files, described: dict[str, Any]) -> str | None:
+    """One array beside another leaves nothing to decide, and needs none."""
+    return in_words(described) if any(shards.tables or len(shards.files) > 1 for shards in files.groups) else None

@@ -10,7 +10,7 @@ import toprank
 from toprank.cli import labels
 from toprank.cli.class_lists import check_against_header, read_class_list
 from toprank.cli.files import Files
-from toprank.cli.messages import InputError, spell
+from toprank.cli.messages import InputError, in_flags, spell
 from toprank.cli.readers.base import MISSING
 from toprank.cli.scores import Scores, check_same_names
 from toprank.cli.shards import check_lengths, is_sparse
@@ -141,8 +141,7 @@ class Inputs:
                 f"{self.place_of(error.shifted(first_row))}: the {noun} {error.describe_problem(spell)}"
             ) from error
         except (TypeError, ValueError) as error:
-            message = error.describe(spell) if isinstance(error, toprank.OptionError) else error
-            raise InputError(f"{self.files.name}: {message}") from error
+            raise InputError(f"{self.files.name}: {in_flags(error)}") from error
 
     def place_of(self, error: toprank.RowError) -> str:
         if error.argument.startswith("scores"):

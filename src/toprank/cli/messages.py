@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from toprank import Option
+from toprank import Option, OptionError
 
 # Each is singular, as the names that it stands for are in the library's sentences.
 _IN_OTHER_WORDS = {
@@ -39,6 +39,11 @@ def spell(option: Option) -> str:
     """How the command line names what an error of the library mentions."""
     words = _IN_OTHER_WORDS.get(option.name) or as_flag(option.name)
     return words if option.value is None else f"{words} {option.value}"
+
+
+def in_flags(error: Exception) -> str:
+    """The message of one of the library's errors."""
+    return error.describe(spell) if isinstance(error, OptionError) else str(error)
 
 
 @contextlib.contextmanager

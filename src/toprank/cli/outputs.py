@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all, and never replace an input."""
 
 import contextlib
+import itertools
 import os
 import re
 import secrets
@@ -20,8 +21,9 @@ _MAX_LINKS = 40  # as many as Linux follows
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
     """Before the work, so that none is wasted."""
     paths, inputs = [path for path in outputs if path is not None], list(inputs)
-    if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"{paths[0]}: two outputs cannot go to one place")
+    for path, other in itertools.combinations(paths, 2):
+        if path.resolve() == other.resolve():
+            raise InputError(f"{path}: two outputs cannot go to one place")
     for path in set(paths) - {STANDARD_OUTPUT}:
         if any(_is_part_of(path, source) for source in inputs):
             raise InputError(f"{path}: it is an input, and will not be replaced; choose another name")
