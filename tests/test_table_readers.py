@@ -21,6 +21,7 @@ from toprank.cli.readers.base import Dialect  # noqa: E402
 from toprank.cli.readers.delimited import Delimited  # noqa: E402
 from toprank.cli.readers.jsonl import JsonLines  # noqa: E402
 from toprank.cli.readers.parquet import Parquet  # noqa: E402
+from toprank.cli.readers.syntax import Syntax  # noqa: E402
 
 NAN = np.nan
 FRAME = pandas.DataFrame({"pear": [0.5, -1.25, 3.0], "é": [0.125, 2.0, 1e-9], "label": ["pear", "tiger cat", "é"]})
@@ -61,6 +62,7 @@ def numbers(table, *columns):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r\r\n") + "\n" * 40,
         CLEAN.replace("\n", "\n\n,,\n  \n"),
         CLEAN.replace(",", " , ").rstrip(),
         CLEAN.replace("\n", ",\n"),
@@ -102,9 +104,26 @@ def test_it_reads_what_pythons_csv_module_writes(seed):
     try:
         found = rows(opened(text.getvalue()))
     except InputError as error:
-        assert "the rows below would become one cell" in str(error)  # noqa: PT017
+        assert "the rows below could become one cell" in str(error)  # noqa: PT017
     else:
         assert found == [[cell.strip() for cell in row] for row in written]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_arrow_reads_plain_rows_as_csv_does(seed):
+    rng = random.Random(seed)
+    syntax = Syntax(rng.choice(",\t "), rng.choice(["", '"', "'"]), rng.choice(["", "\\"]))
+    marks = ["a", "é", " ", '"', "'", "\\", "\n", syntax.delimiter, f"{syntax.quote}b{syntax.quote}"]
+    n_plain = 0
+    for _ in range(200):
+        text = syntax.delimiter.join("".join(rng.choices(marks, k=rng.randrange(4))) for _ in "ab") + "\n"
+        if columns := syntax.plain_columns(text, 2, [0, 1]):
+            found = zip(*(column.to_pylist() for column in columns), strict=True)
+            expected = filter(None, syntax.reader(io.StringIO(text)))
+            assert [[*map(str.strip, row)] for row in found] == [[*map(str.strip, row)] for row in expected]
+            assert len(columns[0]) == len([*filter(None, text.split("\n"))])
+            n_plain += 1
+    assert n_plain
 
 
 @pytest.mark.parametrize(
@@ -178,6 +197,10 @@ def test_what_is_ambiguous_names_the_flag_that_settles_it(text, flag, settled, e
         ("a / [0.1 0.9] / 0.5", "line 3, column 'a': '0.5' is not a list"),
         ('text,p / a,1 / "b,0 / c,1 / d",0 / e,1', "line 3: a quote is not closed"),
         ('text,p / a,1 / "b,0 / c,1', "line 3: a quote is not closed"),
+        ('text,p / "b,0 / c,1 / "d, e",0', "line 2: a quote is not closed"),
+        ('"text,p / b,0 / c",1 / d,0', "line 1: a quote is not closed"),
+        ('text,p / "Hi" she said,0', "line 2: a quote is not closed at the end of its cell"),
+        ('label / dogs\' / "two\nlines" / cat', "line 3: a quote is not closed"),
         ("a,b", "no rows"),
         (" /   / ", "empty"),
     ],
@@ -215,7 +238,6 @@ def test_tabs_with_a_lone_quote_anywhere_have_no_quoting(name):
         (r"a\, b", "a, b"),
         ("C:\\runs\\", "C:\\runs\\"),
         ('5" nail', '5" nail'),
-        ('"Hi" she said', '"Hi" she said'),
         ("'tis", "'tis"),
         ('"two\n\nlines"', "two\n\nlines"),
         pytest.param('"' + "long, " * 40_000 + '."', "long, " * 40_000 + ".", id="long"),
@@ -233,6 +255,7 @@ def test_quotes_and_escapes(cell, expected):
         ["class 1", "class 2"],
         ["first class", "second class"],
         ['"a,b"', "c", '"d'],
+        ["c", r'"a\"b"'],
     ],
 )
 def test_one_label_a_line(labels):

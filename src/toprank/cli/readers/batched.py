@@ -1,6 +1,7 @@
-"""What the formats that store each column's type have in common."""
+"""What every table's reader shares: from batches of Arrow arrays to whole columns, or to blocks of numbers."""
 
 import contextlib
+import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,7 +17,7 @@ from toprank.cli.readers.cells import CellError, is_list, joined, tidied, to_num
 _TEXT = (pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-class TypedTable(Table):
+class BatchedTable(Table):
     has_header = True
 
     @abstractmethod
@@ -33,24 +34,42 @@ class TypedTable(Table):
                 break
         return head
 
+    def plain(self, values: Any, column: int) -> Any:
+        return plain(values)
+
+    @contextlib.contextmanager
+    def placing(self, start: int, n_rows: int, columns: Sequence[int]) -> Iterator[None]:
+        """For the cells of a batch that starts at row `start`, one column after another."""
+        try:
+            yield
+        except CellError as error:
+            place, row = divmod(error.position, n_rows)
+            name = self.names[columns[place]]
+            raise InputError(f"{self.path}, {self.place_of(start + row)}, column {name!r}: {error.problem}") from None
+
     def read(self, columns: Sequence[int]) -> list[Any]:
+        chunks: list[list[Any]] = [[] for _ in columns]
+        start = 0
         with reading(self.path):
-            batches = [[*map(plain, arrays)] for arrays in self.batches(columns)]
-            return [joined([*chunks]) for chunks in zip(*batches, strict=True)]
+            for arrays in self.batches(columns):
+                for column, values, own in zip(columns, arrays, chunks, strict=True):
+                    with self.placing(start, len(values), [column]):
+                        own.append(self.plain(values, column))
+                start += len(arrays[0])
+            return [*map(joined, chunks)]
 
     def numbers(self, columns: Sequence[int]) -> Iterator[Any]:
         start, shape = 0, self.list_shape(columns)
         with reading(self.path):
             for arrays in self.batches(columns):
-                blocks = []
-                for column, values in zip(columns, arrays, strict=True):
-                    try:
-                        blocks.append(to_numbers(plain(values), shape))
-                    except CellError as error:
-                        place = f"{self.place_of(start + error.position)}, column {self.names[column]!r}"
-                        raise InputError(f"{self.path}, {place}: {error.problem}") from None
-                yield blocks[0] if shape else np.stack(blocks).T
-                start += len(arrays[0])
+                n_rows, blocks = len(arrays[0]), []
+                # A wide table would be slow column by column, so neighbours of one type are converted as one.
+                for _, run in itertools.groupby(zip(columns, arrays, strict=True), lambda pair: pair[1].type):
+                    alike, parts = zip(*run, strict=True)
+                    with self.placing(start, n_rows, alike):
+                        blocks.append(to_numbers(self.plain(pa.concat_arrays(parts), alike[0]), shape))
+                yield blocks[0] if shape else np.concatenate(blocks).reshape(len(columns), n_rows).T
+                start += n_rows
 
 
 def plain(values: Any) -> Any:

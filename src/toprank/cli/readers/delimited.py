@@ -1,6 +1,8 @@
 """CSV, TSV and .txt files, whose cells stay text until they are asked for as numbers."""
 
-import contextlib
+import csv
+import io
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,26 +14,39 @@ import pyarrow.compute as pc
 
 from toprank.cli.messages import InputError, reading
 from toprank.cli.readers import layout
-from toprank.cli.readers.base import NUMBER, Dialect, Table, head_rows, tidy
-from toprank.cli.readers.cells import CellError, joined, matches, refuse, tidied, to_numbers
+from toprank.cli.readers.base import NUMBER, Dialect, head_rows, tidy
+from toprank.cli.readers.batched import BatchedTable
+from toprank.cli.readers.cells import matches, refuse, tidied
 from toprank.cli.readers.lists import are_lists, first_lists, parse_lists
 from toprank.cli.readers.sniffer import sniff
-from toprank.cli.readers.syntax import Rows
+from toprank.cli.readers.syntax import open_text, read_piece
 
 _UNNAMED = re.compile(r"Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
 _GROUPED = r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}"
 
+Rows = dict[int, list[str]]  # by the line on which each starts
 
-class Delimited(Table):
+
+def is_blank(cells: list[str]) -> bool:
+    """A pair of quotes alone on its line is how one empty cell differs from a blank row."""
+    return not "".join(cells).strip() and cells != [""]
+
+
+class Delimited(BatchedTable):
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path, self.encoding, self.n_rows = path, dialect.encoding, None
         with reading(path):
             self.syntax = sniff(path, dialect)
-            rows, lines = self.first_rows()
+            first = self.first_rows()
+        lines = [line for line, cells in first.items() if "".join(cells).strip()]
+        if not lines:
+            raise InputError(f"{path}: it is empty")
+        rows = [[*map(tidy, first[line])] for line in lines[: head_rows(len(first[lines[-1]]))]]
         header, n_above = layout.find_header(path, rows, dialect)
         if n_above == len(rows):
             raise InputError(f"{path}: it has no rows of data")
-        self.has_header, self.first_line = header is not None, lines[n_above - 1] + 1 if n_above else 1
+        self.has_header = header is not None
+        self.first_line = next(line for line in first if not n_above or line > lines[n_above - 1])
         self.width = layout.usual_width(map(len, rows[max(0, n_above - 1) :]))
         data = [row for row in rows[n_above:] if len(row) == self.width]
         if not data:
@@ -48,103 +63,101 @@ class Delimited(Table):
         self.decimal = dialect.decimal or layout.find_decimal(path, data, self.syntax.delimiter)
         columns = [*zip(*data, strict=True)][: len(names)]
         self.holds_scores_alone = len(columns) > 1 and all(any(map(layout.is_fraction, cells)) for cells in columns)
-        self.head = self.head_of(data)
+        self.holds_lists = [*map(are_lists, columns)]
+        self.head = [first_lists(cells) if are_lists(cells) else [*map(self.with_point, cells)] for cells in columns]
 
-    def first_rows(self) -> tuple[list[list[str]], list[int]]:
-        """Those that are not blank, and their lines."""
-        rows: list[list[str]] = []
-        lines: list[int] = []
-        for batch in self.syntax.read(self.path, self.encoding):
-            n_wanted = head_rows(batch.widths.max())
-            first = batch[~batch.is_blank][: max(0, n_wanted - len(rows))]
-            rows += [[*map(tidy, row)] for row in first.to_lists()]
-            lines += first.lines.tolist()
-            if len(rows) >= n_wanted:
-                break
-        if not rows:
-            raise InputError(f"{self.path}: it is empty")
-        return rows, lines
+    def first_rows(self) -> Rows:
+        rows: Rows = {}
+        line, n_wanted = 1, 1
+        with open_text(self.path, self.encoding) as file:
+            while len(rows) < n_wanted and (text := read_piece(file, self.syntax.blanks, scale=1 / 16)):
+                more, line = self.rows_of(text, file, line)
+                rows |= more
+                n_wanted = 2 * head_rows(max(map(len, more.values())))  # some may be blank
+        return rows
 
-    def head_of(self, data: list[list[str]]) -> list[list[Any]]:
-        n_columns = len(self.names)
-        cells = self.with_points(pa.array([cell for row in data for cell in row[:n_columns]], pa.string())).to_pylist()
-        head = [cells[column::n_columns] for column in range(n_columns)]
-        bracketed = {place % n_columns for place, cell in enumerate(cells) if cell.startswith("[")}
-        self.list_columns = {column for column in bracketed if are_lists(pa.array(head[column]))}
-        for column in self.list_columns:
-            head[column] = first_lists(pa.array(head[column]))
-        return head
+    def with_point(self, cell: str) -> str:
+        return cell.replace(self.decimal, ".") if layout.is_number(cell) else cell
 
-    def batches(self) -> Iterator[Rows]:
-        """The rows of data. Among scores alone, a row of empty cells is one: it is how pandas writes NaN."""
-        n_rows, gaps = 0, []
-        with reading(self.path):
-            for batch in self.syntax.read(self.path, self.encoding):
-                rows = batch[batch.lines >= self.first_line]
-                is_above_data = np.logical_or.accumulate(~rows.is_blank[::-1])[::-1]
-                is_gap = rows.is_blank & is_above_data & (rows.widths == self.width)
-                is_data = ~rows.is_blank | (is_gap & self.holds_scores_alone)
-                gaps += (n_rows + np.cumsum(is_data)[is_gap & ~is_data]).tolist()
-                if rows := rows[is_data]:
-                    self.check_widths(rows)
-                    yield rows
-                    n_rows += len(rows)
+    def pieces(self, columns: Sequence[int]) -> Iterator[tuple[list[Any], Any]]:
+        """The columns of many rows of data, and the line on which each row starts."""
+        first_line, n_rows, gaps = self.first_line, 0, list[int]()
+        with reading(self.path), open_text(self.path, self.encoding) as file:
+            for _ in range(1, first_line):
+                file.readline()
+            # Each column of each piece has a cost, so a wide table takes larger pieces.
+            while text := read_piece(file, self.syntax.blanks, scale=min(8, 1 + self.width // 500)):
+                if arrays := self.syntax.plain_columns(text, len(self.names), columns):
+                    line_ends = np.flatnonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n"))
+                    yield arrays, first_line + np.flatnonzero(np.diff(line_ends, prepend=-1) > 1)
+                    first_line, n_rows = first_line + len(line_ends), n_rows + len(arrays[0])
+                    continue
+                rows, first_line = self.rows_of(text, file, first_line)
+                if data := self.data_among(rows, n_rows, gaps):
+                    yield [pa.array([cells[column] for cells in data.values()]) for column in columns], [*data]
+                    n_rows += len(data)
         self.gaps = gaps
 
-    def check_widths(self, rows: Rows) -> None:
-        last_lengths = pc.binary_length(rows.cells).to_numpy()[rows.starts + rows.widths - 1]
-        has_trailing_delimiter = (rows.widths == self.width) & (self.width > len(self.names)) & (last_lengths == 0)
-        if wrong := rows[(rows.widths != len(self.names)) & ~has_trailing_delimiter]:
-            raise self.width_error(wrong.lines[0], wrong.widths[0], len(self.names))
+    def rows_of(self, text: str, rest: Iterator[str], first_line: int) -> tuple[Rows, int]:
+        """Those that start in `text`, which may end in the `rest`; and the line that follows them."""
+        lines = [*io.StringIO(text)]
+        reader = self.syntax.reader(itertools.chain(lines, rest), strict=not self.syntax.has_simple_quotes(text))
+        rows, long_rows = {}, []
+        while (start := reader.line_num) < len(lines):
+            try:
+                cells = next(reader)
+            except csv.Error:
+                raise self.quote_error(first_line + start) from None
+            rows[first_line + start] = cells if lines[start].strip(" \n") else []
+            if reader.line_num > start + 1:
+                long_rows.append(first_line + start)
+        if long_rows and all(self.syntax.is_many_rows(rows[line]) for line in long_rows):
+            raise self.quote_error(long_rows[0])
+        return rows, first_line + reader.line_num
+
+    def data_among(self, rows: Rows, n_above: int, gaps: list[int]) -> Rows:
+        """Among scores alone, a row of empty cells is data: it is how pandas writes NaN."""
+        data, n_names = {}, len(self.names)
+        last_filled = next((line for line in reversed(rows) if not is_blank(rows[line])), 0)
+        for line, cells in rows.items():
+            if not is_blank(cells):
+                if len(cells) != n_names and (len(cells) != self.width or cells[-1].strip()):
+                    raise self.width_error(line, len(cells), n_names)
+                data[line] = cells
+            elif max(1, len(cells)) == self.width and line < last_filled:
+                if self.holds_scores_alone:
+                    data[line] = cells
+                else:
+                    gaps.append(n_above + len(data))
+        return data
+
+    def quote_error(self, line: int) -> InputError:
+        problem = "a quote is not closed at the end of its cell, so the rows below could become one cell"
+        return InputError(f"{self.path}, line {line}: {problem}; close or remove it, or save the table as Parquet")
 
     def width_error(self, line: int, width: int, expected: int) -> InputError:
         return InputError(f"{self.path}, line {line}: the other rows have {expected:,} cells, but it has {width:,}")
 
-    def cells_of(self, rows: Rows, columns: Sequence[int]) -> Any:
-        return rows.cells.take((rows.starts[:, None] + np.asarray(columns)).ravel())
+    def batches(self, columns: Sequence[int], n_rows: int | None = None) -> Iterator[list[Any]]:
+        return (arrays for arrays, _ in self.pieces(columns))
 
-    def with_points(self, cells: Any) -> Any:
+    def plain(self, values: Any, column: int) -> Any:
+        cells = tidied(values)
+        if self.holds_lists[column]:
+            return parse_lists(cells)
         if self.decimal == ".":
             return cells
+        cure = "the decimal mark is taken to be ','; if it is not, pass --decimal"
+        refuse(matches(cells, _GROUPED), cells, f"{{}} is not a number; {cure}")
         pointed = pc.replace_substring(cells, ",", ".")
         return pc.if_else(matches(pointed, NUMBER.pattern), pointed, cells)
 
-    def values_of(self, rows: Rows, columns: Sequence[int]) -> Any:
-        cells = self.cells_of(rows, columns)
-        if len(columns) == 1 and columns[0] in self.list_columns:
-            return parse_lists(cells)
-        if self.decimal == ",":
-            cure = "the decimal mark is taken to be ','; if it is not, pass --decimal"
-            refuse(matches(cells, _GROUPED), cells, f"{{}} is not a number; {cure}")
-        return self.with_points(cells)
-
-    @contextlib.contextmanager
-    def placing(self, rows: Rows, columns: Sequence[int]) -> Iterator[None]:
-        try:
-            yield
-        except CellError as error:
-            row, place = divmod(error.position, len(columns))
-            name = self.names[columns[place]]
-            raise InputError(f"{self.path}, line {rows.lines[row]}, column {name!r}: {error.problem}") from None
-
-    def read(self, columns: Sequence[int]) -> list[Any]:
-        chunks: list[list[Any]] = [[] for _ in columns]
-        for rows in self.batches():
-            for column, own in zip(columns, chunks, strict=True):
-                with self.placing(rows, [column]):
-                    values = self.values_of(rows, [column])
-                own.append(values if column in self.list_columns else tidied(values))
-        return [joined(own) for own in chunks]
-
     def numbers(self, columns: Sequence[int]) -> Iterator[Any]:
-        shape = self.list_shape(columns)
-        for rows in self.batches():
-            with self.placing(rows, columns):
-                yield to_numbers(self.values_of(rows, columns), shape).astype(float, copy=False).reshape(len(rows), -1)
+        return (block.astype(float, copy=False) for block in super().numbers(columns))
 
     def place_of(self, row: int) -> str:
-        for rows in self.batches():
-            if row < len(rows):
-                return f"line {rows.lines[row]}"
-            row -= len(rows)
+        for _, lines in self.pieces([0]):
+            if row < len(lines):
+                return f"line {lines[row]}"
+            row -= len(lines)
         return "its end"

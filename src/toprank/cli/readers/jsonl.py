@@ -12,15 +12,15 @@ import pyarrow.json
 
 from toprank.cli.messages import InputError, reading
 from toprank.cli.readers.base import Dialect, tidy
+from toprank.cli.readers.batched import BatchedTable
 from toprank.cli.readers.cells import is_list
-from toprank.cli.readers.syntax import open_text, read_piece
-from toprank.cli.readers.typed import TypedTable
+from toprank.cli.readers.syntax import in_arrow, open_text, read_piece
 
 _MAX_EXACT = 2**53  # a float holds every integer up to here
 _LONG_INTEGER = re.compile(r"[:,\[]\s*(-?\d{16,})\s*(?=[,\]}])")
 
 
-class JsonLines(TypedTable):
+class JsonLines(BatchedTable):
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path, self.encoding = path, dialect.encoding
         schemas, inexact, n_rows, n_chars = [], set(), 0, 0
@@ -52,11 +52,9 @@ class JsonLines(TypedTable):
         parsing = pyarrow.json.ParseOptions(schema, unexpected_field_behavior=others)
         with open_text(self.path, self.encoding) as file:
             while text := read_piece(file):
-                # Arrow's threads abort the process if they still hold a Python object when it exits.
-                copy = pa.BufferOutputStream()
-                n_bytes = copy.write(text.encode())
+                data = in_arrow(text)
                 try:
-                    table = pyarrow.json.read_json(copy.getvalue(), pyarrow.json.ReadOptions(False, n_bytes), parsing)
+                    table = pyarrow.json.read_json(data, pyarrow.json.ReadOptions(False, len(data)), parsing)
                 except pa.ArrowInvalid as error:
                     raise self.explained(str(error), start) from None
                 if len(table):

@@ -1,20 +1,21 @@
 """Lists of numbers in one cell of text, as Python and NumPy print them: [0.1, 0.9] or [0.1 0.9]."""
 
 import contextlib
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toprank.cli.readers.base import NUMBER
+from toprank.cli.readers.base import MISSING, NUMBER
 from toprank.cli.readers.cells import matches, refuse, without_missing
 
 _LIST = rf"\[\s*(?:(?:{NUMBER.pattern}|\.\.\.)(?:[,\s]+(?:{NUMBER.pattern}|\.\.\.))*)?\s*\]"
 
 
-def are_lists(cells: Any) -> bool:
-    first = without_missing(cells).drop_null()[:1]
-    return bool(pc.all(matches(first, _LIST)).as_py())
+def are_lists(cells: Sequence[str]) -> bool:
+    first = next((cell for cell in cells if cell not in MISSING), "")
+    return first.startswith("[") and bool(matches(pa.array([first]), _LIST).true_count)
 
 
 def parse_lists(cells: Any) -> Any:
@@ -29,9 +30,9 @@ def parse_lists(cells: Any) -> Any:
     return lists.cast(pa.list_(pa.float64()))
 
 
-def first_lists(cells: Any) -> list[Any]:
+def first_lists(cells: Sequence[str]) -> list[Any]:
     """A fault in a list matters only if its column is read, so here it is passed over."""
-    words = (cell and cell.strip("[]").replace(",", " ").split() for cell in without_missing(cells).to_pylist())
+    words = (None if cell in MISSING else cell.strip("[]").replace(",", " ").split() for cell in cells)
     return [
         row and [int(word) if word.lstrip("-").isdigit() else float(word) for word in filter(NUMBER.fullmatch, row)]
         for row in words

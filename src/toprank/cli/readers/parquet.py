@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from toprank.cli.messages import InputError, listing, reading
 from toprank.cli.readers.base import Dialect, block_rows, tidy
-from toprank.cli.readers.typed import TypedTable
+from toprank.cli.readers.batched import BatchedTable
 
 _BARE_INDEX = re.compile(r"__index_level_\d+__")
 
@@ -45,7 +45,7 @@ class Part:
                 start += len(batch)
 
 
-class Parquet(TypedTable):
+class Parquet(BatchedTable):
     def __init__(self, path: Path, dialect: Dialect) -> None:
         with reading(path):
             parts = [*map(Part, files_in(path) if path.is_dir() else [path])]
