@@ -15,9 +15,10 @@ from toprank._metrics.outcomes import Averages, PerClass
 from toprank._reports.comparison import Comparison
 from toprank._reports.multilabel import MultilabelReport
 from toprank._reports.row_metrics import RowMetrics
-from toprank._reports.single_label import Confused, NearMiss, Report, WorstClass
+from toprank._reports.single_label import AtK, Confused, NearMiss, Report, WorstClass
 
 __all__ = [
+    "AtK",
     "Averages",
     "Bin",
     "Calibration",

@@ -102,7 +102,9 @@ class Settings:
                 and not np.array_equal(mine, theirs[name])
                 and not read_alike(name, mine, theirs[name])
             ):
-                raise ValueError(f"cannot merge evaluators that differ in {name}; build them with the same options")
+                raise OptionValueError(
+                    "cannot merge evaluators that differ in ", Option(name), "; build them with the same options"
+                )
 
     def _meaning(self) -> dict[str, Any]:
         plain_options = ("score_type", "n_bins", "confusion", "axis", "class_names")
