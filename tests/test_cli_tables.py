@@ -846,3 +846,9 @@ def test_one_column_is_not_split_into_row_names(run, predicted, true, accuracy):
     assert json.loads(run(arguments + flags))["accuracy"] == accuracy
     if flags:
         assert "--delimiter" in run(arguments, fails=True)
+
+
+@pytest.mark.parametrize("text", ["CAT,DOG,label / .9,.1,cat / .2,.8,dog", "The,the,label / .9,.1,The / .2,.8,the"])
+def test_a_headers_case_matters_only_where_it_tells_classes_apart(report, text):
+    write("s.csv", lines(text))
+    assert report("s.csv --label-column label")["accuracy"] == 1

@@ -52,7 +52,7 @@ def score_columns(table: Table, free: list[int], known: Known) -> ScoreColumns:
     is_settled = bool(known.patterns or known.keep_columns)
     if not table.has_header:
         return ScoreColumns(columns, unnamed=[] if is_settled else columns)
-    names = {column: table.names[column] for column in columns}
+    names = in_labels_case({column: table.names[column] for column in columns}, known.labels)
     for name, times in Counter(names.values()).items():
         if times > 1 and known.names_a_class(name):
             raise InputError(f"{table.path}: it has more than one column {name!r}; rename them")
@@ -99,6 +99,15 @@ def candidates(table: Table, free: list[int], known: Known) -> list[int]:
             "if one holds predicted classes, pass --prediction-column"
         )
     return [position(table, lists[0])] if lists else columns
+
+
+def in_labels_case(names: dict[int, str], labels: set[Any]) -> dict[int, str]:
+    """A header may be in another case than the labels, where case tells no two names or labels apart."""
+    texts = [label for label in labels if isinstance(label, str)]
+    spelling = {label.casefold(): label for label in texts}
+    if len(spelling) < len(texts) or len({name.casefold() for name in names.values()}) < len(names):
+        return names
+    return {column: spelling.get(name.casefold(), name) for column, name in names.items()}
 
 
 def matching(table: Table, free: list[int], pattern: str) -> list[int]:
