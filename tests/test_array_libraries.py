@@ -155,7 +155,7 @@ def test_what_cannot_be_read_is_refused(scores, message):
 def test_scipy_sparse_is_refused():
     import scipy.sparse
 
-    with pytest.raises(TypeError, match="scores is sparse.*make it dense"):
+    with pytest.raises(TypeError, match=r"scores is sparse.*make it dense"):
         toprank.top_k(scipy.sparse.csr_array(np.eye(2)), 1)
 
 

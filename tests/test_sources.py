@@ -11,9 +11,9 @@ import pytest
 
 import toprank
 from reports import flattened
-from toprank._inputs.scores import BlockedArray, cuts
+from toprank._inputs.scores import cuts
 from toprank._sources import source
-from toprank._sources.arrays import ChunkedSource
+from toprank._sources.arrays import ArraySource
 from toprank._sources.row_stats import RowStats
 
 pytestmark = pytest.mark.usefixtures("tiny_blocks")
@@ -33,11 +33,8 @@ class Chunked:
         return self.array[index].copy()
 
 
-class OwnRowStats(ChunkedSource):
+class OwnRowStats(ArraySource):
     """Makes its rows' stats in NumPy, and feeds them a band at a time."""
-
-    def __init__(self, array, axis):
-        super().__init__(BlockedArray(array, axis), array)
 
     def row_stats(self, labels, consumer, n_threads):
         matrix = self.to_float64().reshape(-1, labels.n_classes)

@@ -114,9 +114,11 @@ class Accumulator:
             total, names = self._state
             for batch, columns in parts:
                 if batch is not None and batch.header.n_samples + batch.header.n_ignored:
-                    n_classes = batch.header.n_classes
-                    self._settings.check_width(n_classes, None if total is None else total.header.n_classes)
-                    self._settings.check_depth(batch.header.depth, n_classes)
+                    n_classes, depth = batch.header.n_classes, batch.header.depth
+                    if total is None or total.header.n_classes != n_classes:
+                        self._settings.check_width(n_classes, None if total is None else total.header.n_classes)
+                    if depth < n_classes:
+                        self._settings.check_depth(depth)
                     total, names = batch if total is None else total.plus(batch), names.plus(columns)
             self._state = total, names
 

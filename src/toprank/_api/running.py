@@ -88,7 +88,7 @@ class RunningTopK:
         if saw_nan and not self._allow_nan:
             scores.check_no_nan(first_column=start)
         spans = ((start, start + width),) if width else ()
-        self._add([Seen(Selection(values, indices + start, saw_nan), spans, row_names)])
+        self._add([Seen((values, indices + start, saw_nan), spans, row_names)])
 
     def merge(self, *others: Self) -> Self:
         """Take in the columns that others have seen. The others stay as they are.
@@ -140,7 +140,7 @@ class RunningTopK:
         for end, start in zip(edges[::2], edges[1::2], strict=False):
             if start > end:
                 raise ValueError(f"there is a gap: columns {end} to {start - 1} are missing; check each block's offset")
-        return TopK(seen.best.values.copy(), seen.best.indices.copy())
+        return TopK(seen.best[0].copy(), seen.best[1].copy())
 
     def _add(self, parts: list[Seen]) -> None:
         with self._lock.here():
@@ -150,7 +150,7 @@ class RunningTopK:
             self._seen = seen
 
     def _joined(self, one: Seen, other: Seen) -> Seen:
-        check_same_rows(one.best.values, other.best.values)
+        check_same_rows(one.best[0], other.best[0])
         check_row_order("this block", other.row_names, "an earlier one", one.row_names)
         spans: list[tuple[int, int]] = []
         for start, end in sorted(one.spans + other.spans):

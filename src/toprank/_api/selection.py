@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from toprank._inputs.libraries import selection_like
 from toprank._inputs.options import Integer, Mode, NanPolicy, allows_nan, check_integer, check_threads, wants_smallest
 from toprank._sources.reading import open_scores
 
@@ -78,4 +79,4 @@ def top_k(
         source.check_no_nan()
     if source.axis != values.ndim - 1:
         values, indices = np.moveaxis(values, -1, source.axis), np.moveaxis(indices, -1, source.axis)
-    return TopK(*source.in_own_library(values, indices))
+    return TopK._make(selection_like(scores, values, indices, source.axis))

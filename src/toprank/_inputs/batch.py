@@ -22,6 +22,7 @@ from toprank._inputs.labels import LabelReader, Labels
 from toprank._inputs.libraries import Array, needs_blocks, to_numpy
 from toprank._inputs.rows import one_per_row, read_where
 from toprank._inputs.scores import BlockedArray, class_axis_back
+from toprank._inputs.tensors import plain_view
 
 Shape = tuple[int, ...]
 
@@ -35,6 +36,8 @@ def is_binary(shape: Shape, label_shape: Shape) -> bool:
 
 def open_labels(y_true: Any) -> Any:
     """`y_true` with a shape. One-hot rows can be as large as the scores, so they too may stay where they are."""
+    if type(y_true) is np.ndarray or type(y_true := plain_view(y_true)) is np.ndarray:
+        return y_true
     return y_true if len(getattr(y_true, "shape", ())) > 1 and needs_blocks(y_true) else to_numpy(y_true, "y_true")
 
 

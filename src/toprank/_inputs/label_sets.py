@@ -128,8 +128,11 @@ def nonzero_places(values: Array) -> Array:
     n_whole = len(flags) // 8 * 8
     words = flags[:n_whole].view(np.uint64)
     filled = np.flatnonzero(words != 0)
-    places = np.flatnonzero(words[filled].view(bool))
-    return np.concatenate([filled[places >> 3] * 8 + (places & 7), n_whole + np.flatnonzero(flags[n_whole:])])
+    places = np.flatnonzero(words.take(filled).view(bool))
+    n_skipped = (filled - np.arange(len(filled))) * 8  # before each word that is filled
+    places += n_skipped.take(places >> 3)
+    rest = np.flatnonzero(flags[n_whole:])
+    return np.concatenate([places, n_whole + rest]) if len(rest) else places
 
 
 def holds_sets(array: Array) -> bool:

@@ -76,8 +76,7 @@ def read_block(value: Any, index: tuple[slice, ...], name: str) -> Array:
 
 def selection_like(source: Any, values: Array, indices: Array, axis: int) -> tuple[Any, Any]:
     """A selection from `source`, in its library and dtype and on its device."""
-    if is_tensor(source):
-        return tensor_selection(source, values, indices, axis)
-    if isinstance(source, np.ndarray) and not source.dtype.hasobject:
-        return values.astype(source.dtype, copy=False), indices
-    return values, indices
+    if isinstance(source, np.ndarray):
+        is_alike = values.dtype == source.dtype or source.dtype.hasobject
+        return values if is_alike else values.astype(source.dtype), indices
+    return tensor_selection(source, values, indices, axis) if is_tensor(source) else (values, indices)

@@ -5,20 +5,22 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from toprank._inputs.errors import Option, OptionValueError
 from toprank._inputs.exact import plain
 from toprank._inputs.frames import axis_names, is_tabular
 from toprank._inputs.kinds import is_a
 
-_NAMELESS = frozenset({np.ndarray, list, type(None)})  # the usual arguments, told apart in one step
+# The types seen to have no names, which tell the usual arguments apart in one step.
+_nameless: set[type] = set()
 _WHOLE_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,19})(\.0)?")
 
 
 def has_names(arguments: Mapping[str, Any]) -> bool:
     values = arguments.values()
-    return not _NAMELESS.issuperset(map(type, values)) and any(map(is_tabular, values))
+    if _nameless.issuperset(map(type, values)):
+        return False
+    _nameless.update(type(value) for value in values if not is_tabular(value))
+    return any(map(is_tabular, values))
 
 
 def rows_and_classes(value: Any, axis: Any) -> tuple[Any, Any]:

@@ -12,6 +12,7 @@ from toprank._inputs.errors import SWAPPED, Option, OptionTypeError, OptionValue
 from toprank._inputs.exact import is_large_integer
 from toprank._inputs.libraries import Array, chunk_shape, needs_blocks, read_block, to_numpy
 from toprank._inputs.options import Integer, check_integer
+from toprank._inputs.tensors import plain_view
 
 BLOCK_BYTES = 1 << 23
 _READ_IN_PLACE = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
@@ -89,11 +90,11 @@ def class_axis_back(items: tuple[Any, ...], axis: int) -> tuple[Any, ...]:
 class BlockedArray:
     """`whole` is there where the array can be read in place, and `blocks()` in any case."""
 
-    __slots__ = ("axis", "dtype", "name", "shape", "source", "whole")
-
     def __init__(self, source: Any, axis: Integer = -1, name: str = "scores") -> None:
-        in_memory = not needs_blocks(source)
-        if in_memory:
+        source = sample = source if type(source) is np.ndarray else plain_view(source)
+        is_ready = type(source) is np.ndarray and not source.dtype.hasobject
+        in_memory = is_ready or not needs_blocks(source)
+        if in_memory and not is_ready:
             source = sample = numbers_in(to_numpy(source, name), name)
             if source.dtype.hasobject and any(map(is_large_integer, source.flat)):
                 raise OptionValueError(
@@ -101,9 +102,9 @@ class BlockedArray:
                     " has integers too large to be exact as floats, and no integer dtype holds all its "
                     "values; fill any gaps and give it one dtype",
                 )
-        elif any(math.isnan(length) for length in source.shape):
-            raise ValueError(f"{name} has chunks of unknown size; call {name}.compute_chunk_sizes() first")
-        else:
+        elif not in_memory:
+            if any(math.isnan(length) for length in source.shape):
+                raise ValueError(f"{name} has chunks of unknown size; call {name}.compute_chunk_sizes() first")
             sample = read_block(source, (slice(0, 0),) * len(source.shape), name)
         self.name, self.source, self.dtype = name, source, readable_dtype(sample.dtype, name)
         self.shape: tuple[int, ...] = tuple(source.shape)

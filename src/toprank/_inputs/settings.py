@@ -86,8 +86,9 @@ class Settings:
                     f"there are {n_classes:,} classes, but ", *source, f" {expected:,}; check ", Option("axis")
                 )
 
-    def check_depth(self, depth: int, n_classes: int) -> None:
-        if depth < n_classes and self.needs_every_k and max(self.k) > depth:
+    def check_depth(self, depth: int) -> None:
+        """For predictions that list only some of the classes."""
+        if self.needs_every_k and max(self.k) > depth:
             raise OptionValueError(
                 *(Option("k", max(self.k)), f" needs more classes in a row than the {depth} in ", Y_PRED),
                 *("; pass more, or lower ", Option("k")),

@@ -15,6 +15,17 @@ def is_tensor(value: object) -> bool:
     return _is_torch(value) or is_a(value, "jax", "Array")
 
 
+def plain_view(value: Any) -> Any:
+    """The usual tensor as NumPy's view of it, in few steps, since small batches feel each. Anything else as it is."""
+    torch = sys.modules.get("torch")
+    if torch is None or type(value) is not torch.Tensor or value.requires_grad or value.dtype is torch.bfloat16:
+        return value
+    try:
+        return value if torch._C._are_functorch_transforms_active() else value.numpy()
+    except (TypeError, RuntimeError):
+        return value
+
+
 def tensor_to_numpy(tensor: Any, name: str) -> Array:
     """The whole of `tensor` in NumPy: a view where there can be one."""
     is_torch = _is_torch(tensor)

@@ -1,5 +1,6 @@
 """What multi-label evaluation asks of a block of scores."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,9 @@ class ScoreBlock(Block):
     def scores_of(self, sets: LabelSets) -> tuple[Any, Array]:
         """Which members of the sets have a score in this block, and those scores."""
         matrix, rows = self.matrix, self.row_numbers()
+        if matrix.size == math.prod(self.whole_shape) and matrix.flags.c_contiguous:
+            return slice(None), matrix.reshape(-1)[sets.cells]
         members = slice(sets.starts[rows[0]], sets.starts[rows[-1] + 1])
-        if matrix.size == (rows[-1] + 1 - rows[0]) * self.whole_shape[-1] and matrix.flags.c_contiguous:
-            return members, matrix.reshape(-1)[sets.cells[members] - rows[0] * matrix.shape[1]]
         own_rows, own_columns = np.searchsorted(rows, sets.rows[members]), sets.columns[members] - self.columns.start
         inside = (rows[own_rows] == sets.rows[members]) & (own_columns >= 0) & (own_columns < matrix.shape[1])
         return members.start + np.flatnonzero(inside), matrix[own_rows[inside], own_columns[inside]]

@@ -6,11 +6,11 @@ from toprank._inputs.batch import is_binary, open_labels, read_binary_labels, re
 from toprank._inputs.errors import SCORES, Option, OptionValueError
 from toprank._inputs.labels import LabelReader, Labels
 from toprank._inputs.libraries import is_sparse
-from toprank._inputs.scores import BlockedArray, class_axis_back
+from toprank._inputs.scores import class_axis_back
 from toprank._inputs.settings import Settings
 from toprank._kernel.rank.consumer import RowConsumer
 from toprank._kernel.rank.predictions import feed_binary
-from toprank._sources.arrays import ChunkedSource, MemorySource
+from toprank._sources.arrays import ArraySource
 from toprank._sources.probabilities import as_floats, probability_error
 from toprank._sources.source import ScoreSource
 from toprank._sources.sparse import SparseSource
@@ -22,10 +22,7 @@ def open_scores(scores: Any, axis: Any, name: str = "scores", allow_sparse: bool
     """The one place that asks what kind of scores these are."""
     if isinstance(scores, ScoreSource):
         return scores
-    if allow_sparse and is_sparse(scores):
-        return SparseSource(scores, axis)
-    array = BlockedArray(scores, axis, name)
-    return ChunkedSource(array, scores) if array.whole is None else MemorySource(array, scores)
+    return SparseSource(scores, axis) if allow_sparse and is_sparse(scores) else ArraySource(scores, axis, name)
 
 
 class LabeledScores(NamedTuple):

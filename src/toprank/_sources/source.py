@@ -1,9 +1,8 @@
 """The interface to every kind of scores, with one default over blocks for each question."""
 
 import itertools
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,15 +24,11 @@ NAN_PROBLEM: Wording = (
 Visitor: TypeAlias = Callable[[ScoreBlock], None]
 
 
-class Selection(NamedTuple):
-    """Each row's best scores and their columns, class axis last, and whether any score is NaN."""
-
-    values: Array
-    indices: Array
-    saw_nan: bool
+# Each row's best scores and their columns, class axis last, and whether any score is NaN.
+Selection: TypeAlias = tuple[Array, Array, bool]
 
 
-class ScoreSource(ABC):
+class ScoreSource:
     """Scores with the class axis last. A subclass gives `blocks`, and may answer the rest in a quicker way."""
 
     shape: tuple[int, ...]
@@ -41,9 +36,9 @@ class ScoreSource(ABC):
     axis: int  # where the caller has the classes
     name = "scores"
 
-    @abstractmethod
     def blocks(self) -> Iterator[ScoreBlock]:
         """Boxes that tile the scores, in C order. Listing them reads nothing."""
+        raise NotImplementedError
 
     def top_k(self, k: int, smallest: bool, n_threads: int, visit: Visitor | None = None) -> Selection:
         """`visit` sees every block, so that a caller who needs those too does not read them again."""
@@ -52,16 +47,16 @@ class ScoreSource(ABC):
         for block in self.blocks():
             rows, start = block.rows, block.columns.start
             best, columns, has_nan = select(block.scores, min(k, block.scores.shape[-1]), smallest, n_threads)
-            found = Selection(best, columns + start, has_nan)
+            found = best, columns + start, has_nan
             if start:
-                so_far = Selection(values[rows][..., :start], indices[rows][..., :start], False)
+                so_far = values[rows][..., :start], indices[rows][..., :start], False
                 found = joined(so_far, found, k, smallest, n_threads)
-            filled = (*rows, slice(found.values.shape[-1]))
-            values[filled], indices[filled] = found.values, found.indices
+            filled = (*rows, slice(found[0].shape[-1]))
+            values[filled], indices[filled] = found[:2]
             saw_nan |= has_nan
             if visit is not None:
                 visit(block)
-        return Selection(values, indices, saw_nan)
+        return values, indices, saw_nan
 
     def row_stats(self, labels: Labels, consumer: RowConsumer, n_threads: int) -> None:
         """Hands `consumer` the stats of each row's label."""
@@ -84,10 +79,6 @@ class ScoreSource(ABC):
         for block in self.blocks():
             whole[block.index] = block.scores
         return whole
-
-    def in_own_library(self, values: Array, indices: Array) -> tuple[Any, Any]:
-        """A selection, with the caller's class axis, as the caller's kind of array."""
-        return values, indices
 
     def error_at(self, found: Found, problem: Wording) -> RowError:
         return RowError(self.name, row_index(found[0], self.shape[:-1]), problem, found[1])
@@ -117,11 +108,11 @@ def read_label_scores(band: list[ScoreBlock], labels: Labels, label_scores: Arra
 
 def joined(one: Selection, other: Selection, k: int, smallest: bool, n_threads: int) -> Selection:
     """The best k of two selections from different columns."""
-    values = np.concatenate([one.values, other.values], axis=-1)
-    indices = np.concatenate([one.indices, other.indices], axis=-1)
-    if one.indices.size and other.indices.size and one.indices.max() > other.indices.min():
+    (our_values, ours, our_nan), (their_values, theirs, their_nan) = one, other
+    values, indices = np.concatenate([our_values, their_values], axis=-1), np.concatenate([ours, theirs], axis=-1)
+    if ours.size and theirs.size and ours.max() > theirs.min():
         # A tie goes to the earlier place, which must be the lower column.
         order = indices.argsort()
         values, indices = np.take_along_axis(values, order, -1), np.take_along_axis(indices, order, -1)
     values, indices = select_again(values, indices, min(k, values.shape[-1]), smallest, n_threads)
-    return Selection(values, indices, one.saw_nan or other.saw_nan)
+    return values, indices, our_nan or their_nan

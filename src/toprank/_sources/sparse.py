@@ -98,9 +98,8 @@ class SparseSource(ScoreSource):
                 values[filled], indices[filled] = best, columns
             if visit is not None:
                 visit(block)
-        return Selection(
-            values.reshape(*self.shape[:-1], shape[1]), indices.reshape(*self.shape[:-1], shape[1]), saw_nan
-        )
+        shape_given = (*self.shape[:-1], shape[1])
+        return values.reshape(shape_given), indices.reshape(shape_given), saw_nan
 
 
 def best_of_rows(band: Any, rows: Array, k: int, smallest: bool, n_threads: int) -> tuple[Array, Array]:

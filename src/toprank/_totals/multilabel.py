@@ -18,7 +18,7 @@ from toprank._sources.probabilities import is_improbable, range_error
 from toprank._sources.reading import open_scores
 from toprank._sources.source import ScoreSource
 from toprank._totals.digits import MISSED, PREDICTED, digit_sums, in_digits, no_outcomes
-from toprank._totals.pairs import PairCounts, PairRows, count_now
+from toprank._totals.pairs import PairCounts, count_now
 from toprank._totals.totals import Totals, header_of
 
 
@@ -87,7 +87,7 @@ class ByLabel:
         kinds = (is_above(self.true_scores, self.settings.cut) & self.is_retrieved).astype(np.int64)
         for place, power in enumerate(self.powers):
             digits = None if self.digits is None else self.digits[place]
-            rows = PairRows(batch.truth.columns, kinds, None, None if digits is None else digits[batch.truth.rows])
+            rows = (batch.truth.columns, kinds, None, None if digits is None else digits[batch.truth.rows])
             of_true = count_now(rows, (n_classes, PREDICTED), self.settings.n_threads).counts
             of_all_rows = np.array([batch.n_rows if digits is None else digits.sum()])
             outcomes += digit_sums(n_classes, power, *of_true.entries())
@@ -120,10 +120,10 @@ def totals_of_scores(
     batch = Batch(settings, GivenLabels(y_true, settings.axis), source.shape, where, sample_weight)
     by_label = ByLabel(batch, source)
     visit = by_label.visit if with_precision or settings.cut is not None else None
-    best = source.top_k(min(max(settings.k), batch.n_classes), False, settings.n_threads, visit)
-    if best.saw_nan and not settings.allow_nan:
+    _, best, saw_nan = source.top_k(min(max(settings.k), batch.n_classes), False, settings.n_threads, visit)
+    if saw_nan and not settings.allow_nan:
         source.check_no_nan(batch.keep)
-    totals = batch.totals(best.indices.reshape(-1, best.indices.shape[-1]), batch.n_classes)
+    totals = batch.totals(best.reshape(-1, best.shape[-1]), batch.n_classes)
     if settings.cut is not None:
         totals.sums["outcomes"] = by_label.outcomes()
     return totals, by_label.average_precision() if with_precision else None

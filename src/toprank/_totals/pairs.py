@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from toprank._kernel.count.runs import merged
 
 Entries: TypeAlias = tuple[Array, Array, Array]  # distinct pairs in order: int32 firsts and seconds, and their counts
 
-MAX_PENDING_ROWS, MAX_PENDING_BATCHES = 2048, 32
+MAX_PENDING_ROWS, MAX_PENDING_BATCHES = 2048, 64
 _GROWTH = 4
 
 
@@ -20,13 +20,8 @@ class OutOfRangeError(ValueError):
     """A pair is outside the table. The caller knows which argument to blame."""
 
 
-class PairRows(NamedTuple):
-    """Pairs that are not yet counted, in contiguous arrays."""
-
-    first: Array
-    second: Array
-    keep: Array | None
-    weights: Array | None
+# Pairs that are not yet counted, in contiguous arrays: firsts, seconds, which rows to keep, and their weights.
+PairRows: TypeAlias = tuple[Array, Array, Array | None, Array | None]
 
 
 class PairCounts:
@@ -45,8 +40,8 @@ class PairCounts:
 
     def __add__(self, other: "PairCounts") -> "PairCounts":
         runs = _balanced((*self._runs, *other._runs)) if other._runs else self._runs
-        total = PairCounts(self.shape, runs, self._pending + other._pending)
-        return total._counted() if len(total._pending) >= MAX_PENDING_BATCHES else total
+        total = PairCounts(self.shape, runs, pending := self._pending + other._pending)
+        return total._counted() if len(pending) >= MAX_PENDING_BATCHES else total
 
     def entries(self, weighted: bool | None = None) -> Entries:
         """The counts are float64 if `weighted` and int64 if not; by default, whichever they were counted in."""
@@ -71,9 +66,10 @@ class Census(NamedTuple):
 def count_now(rows: PairRows, shape: tuple[int, int], n_threads: int) -> Census:
     runs: tuple[Entries, ...] = ()
     n_empty = n_unequal = 0
-    for start in range(0, len(rows.first), MAX_ROWS):
-        some = PairRows._make(part if part is None else part[start : start + MAX_ROWS] for part in rows)
-        counted = count_pairs(*some, *shape, n_threads)
+    for start in range(0, len(rows[0]), MAX_ROWS):
+        some: list[Any] = [part if part is None else part[start : start + MAX_ROWS] for part in rows]
+        first, second, keep, weights = some
+        counted = count_pairs(first, second, keep, weights, *shape, n_threads)
         if counted is None:
             raise OutOfRangeError
         runs = _balanced([*runs, counted[0]])
@@ -83,7 +79,7 @@ def count_now(rows: PairRows, shape: tuple[int, int], n_threads: int) -> Census:
 
 def count_soon(rows: PairRows, shape: tuple[int, int], n_threads: int) -> PairCounts:
     """For pairs that are known to be in range. The arrays of a small batch are kept, so no one may change them."""
-    if len(rows.first) <= MAX_PENDING_ROWS:
+    if len(rows[0]) <= MAX_PENDING_ROWS:
         return PairCounts(shape, (), (rows,))
     return count_now(rows, shape, n_threads).counts
 
@@ -105,4 +101,4 @@ def _concatenated(batches: tuple[PairRows, ...]) -> PairRows:
         return np.concatenate([np.ones(len(first), dtype) if part is None else part for first, part in pairs])
 
     firsts, seconds, keeps, weights = zip(*batches, strict=True)
-    return PairRows(np.concatenate(firsts), np.concatenate(seconds), filled(keeps, bool), filled(weights, float))
+    return (np.concatenate(firsts), np.concatenate(seconds), filled(keeps, bool), filled(weights, float))

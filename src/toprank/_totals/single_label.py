@@ -19,7 +19,7 @@ from toprank._kernel.rank.predictions import feed_predictions
 from toprank._kernel.rank.report_sums import CURVE_LENGTH as CURVE_LENGTH
 from toprank._kernel.rank.report_sums import RankBins, ReportSums
 from toprank._sources.reading import read_labeled
-from toprank._totals.pairs import MAX_PENDING_ROWS, OutOfRangeError, PairCounts, PairRows, count_now, count_soon
+from toprank._totals.pairs import MAX_PENDING_ROWS, OutOfRangeError, PairCounts, count_now, count_soon
 from toprank._totals.totals import Totals, header_of
 
 rank_bins_for = functools.lru_cache(RankBins)
@@ -71,7 +71,7 @@ def sums_of_lists(
 def sums_of_pairs(settings: Settings, labels: Labels, predicted: Array, n_samples: int) -> dict[str, Any]:
     """With one class a row and nothing beside it, the confusion matrix says everything."""
     n_classes = labels.n_classes
-    rows = PairRows(labels.columns, predicted, labels.keep, None)
+    rows = (labels.columns, predicted, labels.keep, None)
     confusion, n_unpredicted, n_wrong = count_now(rows, (n_classes, n_classes), settings.n_threads)
     ranks = np.zeros(len(rank_bins_for(settings.k).edges) + 1)
     ranks[0], ranks[-1] = n_samples - n_wrong, n_wrong
@@ -92,8 +92,8 @@ def tables_of(settings: Settings, labels: Labels, weights: Array | None, sums: R
             keep if keep is None else keep.copy(),
             weights if weights is None else weights.copy(),
         )
-    confusion = count_soon(PairRows(true, sums.predicted, keep, weights), (n_classes, n_classes), n_threads)
-    misses = PairRows(true, sums.first_hit_k, sums.first_hit_k != EMPTY, weights)
+    confusion = count_soon((true, sums.predicted, keep, weights), (n_classes, n_classes), n_threads)
+    misses = (true, sums.first_hit_k, sums.is_near_miss, weights)
     return {
         "confusion": confusion if settings.confusion else margins_alone(confusion, n_threads),
         "first_hits": count_soon(misses, (n_classes, len(settings.k)), n_threads),
@@ -107,4 +107,4 @@ def margins_alone(confusion: PairCounts, n_threads: int) -> PairCounts:
     first = np.concatenate([true, np.full(np.count_nonzero(wrong), n_classes)], dtype=np.int64)
     second = np.concatenate([np.where(wrong, EMPTY, predicted), predicted[wrong]], dtype=np.int64)
     weights = np.concatenate([count, count[wrong]], dtype=np.float64)
-    return count_soon(PairRows(first, second, None, weights), (n_classes + 1, n_classes), n_threads)
+    return count_soon((first, second, None, weights), (n_classes + 1, n_classes), n_threads)

@@ -19,14 +19,9 @@ class Header(NamedTuple):
     depth: int  # the largest k that every row can answer
 
     def plus(self, other: "Header") -> "Header":
-        return Header(
-            n_classes=self.n_classes,
-            n_samples=self.n_samples + other.n_samples,
-            n_ignored=self.n_ignored + other.n_ignored,
-            weighted=self.weighted or other.weighted,
-            weight_norm=math.hypot(self.weight_norm, other.weight_norm),
-            depth=min(self.depth, other.depth),
-        )
+        n_samples, n_ignored = self.n_samples + other.n_samples, self.n_ignored + other.n_ignored
+        weighted, weight_norm = self.weighted or other.weighted, math.hypot(self.weight_norm, other.weight_norm)
+        return Header(self.n_classes, n_samples, n_ignored, weighted, weight_norm, min(self.depth, other.depth))
 
 
 def header_of(n_rows: int, keep: Array | None, weights: Array | None, n_classes: int, depth: int) -> Header:

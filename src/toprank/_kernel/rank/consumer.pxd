@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from libc.math cimport exp
 from libc.stdint cimport int64_t, uint8_t
 
 from toprank._kernel.runtime.threads cimport Job
@@ -49,3 +50,10 @@ cdef inline RowStats stats_in(char* memory, int64_t n) noexcept nogil:
         slots, slots + n, slots + 2 * n, slots + 3 * n, slots + 4 * n, slots + 5 * n, slots + 6 * n, slots + 7 * n,
         reals + 8 * n, reals + 9 * n, reals + 10 * n, reals + 11 * n, reals + 12 * n,
     )
+
+
+cdef inline double joined_sum_exp(double total, double best, double other_total, double other_best) noexcept nogil:
+    """For two sets of scores, each with its best and its sum of exp(score - best) less the best's own 1."""
+    if other_best > best:
+        total, best, other_total, other_best = other_total, other_best, total, best
+    return total + (1 + other_total) * (exp(other_best - best) if other_best < best else 1)

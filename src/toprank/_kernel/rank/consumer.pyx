@@ -97,10 +97,13 @@ cdef class RowJob(Job):
                 is_improbable(stats.best[slot]) or is_improbable(stats.worst[slot])
                 or abs(stats.sum_exp[slot] - 1) > sum_slack
             ):
-                with gil:
-                    found = rows.first_row + slot * rows.row_step, stats.sum_exp[slot]
-                    self.consumer.improbable = min(self.consumer.improbable or found, found)
+                note_improbable(self.consumer, rows.first_row + slot * rows.row_step, stats.sum_exp[slot])
                 return
+
+
+cdef void note_improbable(RowConsumer consumer, int64_t row, double total) noexcept with gil:
+    # Apart, since a function that may need the GIL takes it on every call.
+    consumer.improbable = min(consumer.improbable or (row, total), (row, total))
 
 
 cdef inline bint is_improbable(double score) noexcept nogil:

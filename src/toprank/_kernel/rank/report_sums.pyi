@@ -14,6 +14,7 @@ class RankBins:
 class ReportSums(RowConsumer):
     predicted: NDArray[Any]
     first_hit_k: NDArray[Any]
+    is_near_miss: NDArray[Any]
     def __init__(
         self, rank_bins: RankBins, n_rows: int, weights: NDArray[Any] | None, n_bins: int, score_type: str | None
     ) -> None: ...

@@ -83,6 +83,17 @@ cdef class ReportSums(RowConsumer):
         cdef cnp.npy_intp[2] shape = [1, round_up(self.bins_start + N_BIN_SUMS * n_bins + 16, 16)]
         self.memory = cnp.PyArray_ZEROS(2, shape, cnp.NPY_DOUBLE, False)
 
+    @property
+    def is_near_miss(self):
+        """The rows that have a `first_hit_k`."""
+        cdef cnp.npy_intp row, n_rows = len(self.first_hit_k)
+        cdef cnp.ndarray flags = cnp.PyArray_EMPTY(1, &n_rows, cnp.NPY_BOOL, False)
+        cdef const int64_t* first_hit_k = <int64_t*>cnp.PyArray_DATA(self.first_hit_k)
+        cdef char* is_near_miss = cnp.PyArray_BYTES(flags)
+        for row in range(n_rows):
+            is_near_miss[row] = first_hit_k[row] != EMPTY
+        return flags
+
     def totals(self, bint from_scores):
         """The workers' sums, added up, by name. Those that the rows could not supply are left out."""
         cdef cnp.ndarray memory = self.added_up()
@@ -135,6 +146,7 @@ cdef class ReportSums(RowConsumer):
         cdef int64_t slot, row, rank, bin
         cdef double weight
         cdef bint is_calibrated = self.wanted != WANT_PREDICTION
+        cdef double* bin_sums
         # Found first, in a slot that has served: on some processors, a sum whose address is late holds up the next row.
         cdef int64_t* bins = stats.worst_key
         for slot in range(rows.n_rows if is_calibrated else 0):
@@ -156,9 +168,10 @@ cdef class ReportSums(RowConsumer):
             else:
                 self.add_tie(&sums, by_rank, weight, rank, stats.n_above[slot], stats.n_tied[slot])
             if is_calibrated and weight != 0:  # a loss may be infinite
-                memory[bins[slot] + WEIGHT] += weight
-                memory[bins[slot] + CONFIDENCE] += weight * max(0.0, min(stats.confidence[slot], 1.0))
-                memory[bins[slot] + RIGHT] += weight * AS_DOUBLE[(stats.label[slot] if self.binary else rank) == 1]
+                bin_sums = memory + bins[slot]
+                bin_sums[WEIGHT] += weight
+                bin_sums[CONFIDENCE] += weight * max(0.0, min(stats.confidence[slot], 1.0))
+                bin_sums[RIGHT] += weight * AS_DOUBLE[(stats.label[slot] if self.binary else rank) == 1]
                 sums.loss += weight * stats.loss[slot]
                 if stats.loss[slot] == INFINITY:
                     sums.n_infinite_losses += 1

@@ -1,10 +1,9 @@
 """One read of a matrix that finds where each row's label stands, and hands that to a consumer."""
 
 cimport numpy as cnp
-from libc.math cimport exp
 from libc.stdint cimport int64_t
 
-from toprank._kernel.rank.consumer cimport DROPPED, N_FIELDS, RowConsumer, RowJob, TileStats, stats_in
+from toprank._kernel.rank.consumer cimport DROPPED, N_FIELDS, RowConsumer, RowJob, TileStats, joined_sum_exp, stats_in
 from toprank._kernel.runtime.matrix cimport Matrix
 from toprank._kernel.runtime.memory cimport new_words
 from toprank._kernel.runtime.threads cimport count_workers
@@ -146,7 +145,9 @@ cdef class Scan(RowJob):
         if self.consumer.wanted == WANT_SUM:
             total.sum_exp[row] += later.sum_exp[slot]
         elif self.consumer.wanted == WANT_SOFTMAX:
-            total.sum_exp[row] = joined_sum_exp(total.sum_exp[row], total.best[row], later.sum_exp[slot], later.best[slot])
+            total.sum_exp[row] = joined_sum_exp(
+                total.sum_exp[row], total.best[row], later.sum_exp[slot], later.best[slot]
+            )
         if self.consumer.wanted != WANT_RANK and later.best_key[slot] > total.best_key[row]:
             total.best_key[row], total.best_column[row] = later.best_key[slot], later.best_column[slot]
             total.best[row] = later.best[slot]
@@ -168,12 +169,6 @@ cdef class Scan(RowJob):
             else:
                 self.absorb(&self.so_far, row, &rows.stats, slot)
                 copy_stats(&rows.stats, slot, &self.so_far, row)
-
-
-cdef inline double joined_sum_exp(double sum_exp, double best, double other_sum, double other_best) noexcept nogil:
-    if other_best > best:
-        sum_exp, best, other_sum, other_best = other_sum, other_best, sum_exp, best
-    return sum_exp + (1 + other_sum) * (exp(other_best - best) if other_best < best else 1)
 
 
 cdef void copy_stats(const RowStats* target, int64_t row, const RowStats* source, int64_t slot) noexcept nogil:
