@@ -1,7 +1,7 @@
 """Chooses the instruction set, and the loops that read a dtype."""
 
 cimport numpy as cnp
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint64_t, uintptr_t
 
 import os
 
@@ -11,47 +11,46 @@ cnp.import_array()
 cdef extern from *:
     """
     #include "loops.h"
-    #if defined(TOPRANK_X86)
-    #define HAS(feature) __builtin_cpu_supports(feature)
-    #define HAS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))
-    #define HAS_AVX512 (HAS_AVX2 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
-    #define RUNNABLE_AVX2 (HAS_AVX2 ? loops_avx2 : NULL)
-    #define RUNNABLE_AVX512 (HAS_AVX512 ? loops_avx512 : NULL)
-    #else
-    #define RUNNABLE_AVX2 NULL
-    #define RUNNABLE_AVX512 NULL
+    #if defined(__linux__)
+    #include <sys/auxv.h>
     #endif
+
+    /* setup.py defines BUILT_LEVELS, as one LEVEL(...) for each instruction set that it compiled. */
+    #define LEVEL(name, can_run) if (can_run) { extern const Loops loops_##name[]; visit(#name, loops_##name); }
+    static void visit_runnable_levels(void (*visit)(const char *, const Loops *)) { BUILT_LEVELS }
     """
-    const Loops* loops_baseline
-    const Loops* RUNNABLE_AVX2
-    const Loops* RUNNABLE_AVX512
+    void visit_runnable_levels(void (*visit)(const char*, const Loops*) noexcept)
 
 
-cdef const Loops* tables[3]
-tables[0] = loops_baseline
-tables[1] = RUNNABLE_AVX2
-tables[2] = RUNNABLE_AVX512
-cdef int level_in_use = 0
+cdef dict table_addresses = {}
+cdef str level_in_use
+cdef const Loops* table
 
-LEVELS = tuple([name for number, name in enumerate(("baseline", "avx2", "avx512")) if tables[number] != NULL])
+
+cdef void add_level(const char* name, const Loops* loops) noexcept:
+    table_addresses[name.decode()] = <uintptr_t>loops
+
+
+visit_runnable_levels(add_level)
+LEVELS = tuple(table_addresses)
 
 
 def level():
-    return LEVELS[level_in_use]
+    return level_in_use
 
 
 def use(name):
-    global level_in_use
+    global level_in_use, table
     if name not in LEVELS:
         raise ValueError(f"TOPRANK_SIMD is {name!r}, but this CPU runs only {', '.join(LEVELS)}")
-    level_in_use = LEVELS.index(name)
+    level_in_use = name
+    table = <const Loops*><uintptr_t>table_addresses[name]
 
 
 use(os.environ.get("TOPRANK_SIMD") or LEVELS[len(LEVELS) - 1])
 
 
 cdef Format format_numbered(int number) noexcept nogil:
-    cdef const Loops* table = tables[level_in_use]
     return Format(&table[number], &table[table[number].key_format], 0)
 
 
