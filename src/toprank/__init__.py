@@ -16,6 +16,7 @@ from toprank._reports.comparison import Comparison
 from toprank._reports.multilabel import MultilabelReport
 from toprank._reports.row_metrics import RowMetrics
 from toprank._reports.single_label import AtK, Confused, NearMiss, Report, WorstClass
+from toprank._sources.product import Product
 
 __all__ = [
     "AtK",
@@ -31,6 +32,7 @@ __all__ = [
     "Option",
     "OptionError",
     "PerClass",
+    "Product",
     "Report",
     "RowError",
     "RowMetrics",

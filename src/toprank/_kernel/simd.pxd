@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from * nogil:
@@ -11,6 +11,8 @@ cdef extern from "loops.h" nogil:
         FLOAT16, BFLOAT16, FLOAT32, FLOAT64, INT8, INT16, INT32, INT64
         MAX_VECTOR_BYTES, COLLECT_STEP
         WANT_RANK, WANT_PREDICTION, WANT_SUM, WANT_SOFTMAX
+        SCREEN_BYTES, SCREEN_FLOATS, SCREEN_DOUBLES
+        MAX_GROUP_ROWS, MAX_BLOCK_CLASSES, TILE_CLASSES, DEPTH_PADDING
 
     ctypedef struct Entry:
         int64_t key, index
@@ -54,6 +56,43 @@ cdef extern from "loops.h" nogil:
     ctypedef struct Census:
         int64_t out_of_range, n_empty, n_unequal
 
+    ctypedef struct Balance:
+        int64_t depth
+        const float* feature_mean
+        const float* feature_scale
+        const float* weight_mean
+        const float* weight_scale
+        const float* shift
+        double shift_norm, weight_shift_norm
+
+    ctypedef struct Weights:
+        const char* data
+        const double* bias
+        int64_t n_classes, stride
+
+    ctypedef struct Question:
+        int64_t n_rows, n_classes
+        const double* kth
+        const double* own
+        const int32_t* excluded
+        int64_t n_excluded
+        int64_t* n_above
+        double* sum_exp
+        double* sum_base
+
+    ctypedef struct Survivor:
+        double highest
+        int16_t row, column
+        bool is_unsure
+
+    ctypedef struct Screen:
+        int64_t group_rows
+        int64_t (*group_bytes)(int64_t) noexcept nogil
+        int64_t (*block_bytes)(int64_t, int64_t) noexcept nogil
+        void (*pack_group)(const Balance*, const double*, int64_t, char*, char*) noexcept nogil
+        void (*pack_block)(const Balance*, const Weights*, char*) noexcept nogil
+        int64_t (*sift)(int64_t, const char*, char*, const Question*, Survivor*) noexcept nogil
+
     ctypedef struct Loops:
         int64_t size, n_lanes, n_row_lanes, max_rank_width, nan_key
         bool has_nan
@@ -77,6 +116,10 @@ cdef extern from "loops.h" nogil:
         void (*sum_exponentials)(const Tile*, int, bool, const RowStats*) noexcept nogil
         void (*decode)(const int64_t*, int64_t, double*) noexcept nogil
         void (*to_losses)(const RowStats*, int64_t, int) noexcept nogil
+
+        double (*exact_dot)(const double*, const char*, int64_t) noexcept nogil
+        Screen screens[3]
+        bool bytes_pay
 
         void (*cells_of)(const Pairs*, int64_t, int64_t, int64_t*, Census*) noexcept nogil
         void (*count_cells)(const Pairs*, int64_t, int64_t, int, int64_t, uint32_t*, Census*) noexcept nogil

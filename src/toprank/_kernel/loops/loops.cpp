@@ -1,10 +1,12 @@
 // The table of loops. The build compiles this file once per instruction set, each under its own TABLE.
 #include "cells.hpp"
 #include "copy.hpp"
+#include "exact_dot.hpp"
 #include "exponentials.hpp"
 #include "filter.hpp"
 #include "lane_top_k.hpp"
 #include "ranks.hpp"
+#include "screen.hpp"
 #include "thresholds.hpp"
 
 namespace {
@@ -35,6 +37,13 @@ template <class F> constexpr Loops loops_for(int key_format) {
     if constexpr (F::HAS_NAN)
         loops.sum_exponentials = sum_exponentials<F>, loops.decode = decode<F>, loops.to_losses = to_losses<F>;
     if constexpr (std::is_same_v<F, Integer<int64_t>>) loops.cells_of = cells_of, loops.count_cells = count_cells;
+    if constexpr (F::HAS_NAN && sizeof(Key) >= 4) {
+        loops.exact_dot = exact_dot<Real<F>>;
+        loops.screens[SCREEN_BYTES] = screen_for<Bytes, Real<F>>();
+        loops.screens[SCREEN_FLOATS] = screen_for<Floats<float>, Real<F>>();
+        loops.screens[SCREEN_DOUBLES] = screen_for<Floats<double>, Real<F>>();
+        loops.bytes_pay = Bytes::PAY;
+    }
     return loops;
 }
 

@@ -64,6 +64,55 @@ typedef struct {
     int64_t out_of_range, n_empty, n_unequal;
 } Census;
 
+/* A screen estimates a product's scores, with a proven bound on each error, in one of these arithmetics. */
+enum { SCREEN_BYTES, SCREEN_FLOATS, SCREEN_DOUBLES, N_SCREENS };
+
+enum { MAX_GROUP_ROWS = 64, MAX_BLOCK_CLASSES = 240, TILE_CLASSES = 6, DEPTH_PADDING = 32 };
+
+/* A screen reads each factor as (x - mean) * scale, where the two scales' product is 1.
+ * Only bytes need it; the others take zeros and ones. Every array is followed by DEPTH_PADDING zeros. */
+typedef struct {
+    int64_t depth;
+    const float *feature_mean, *feature_scale, *weight_mean, *weight_scale;
+    const float *shift;                   /* feature_mean * feature_scale */
+    double shift_norm, weight_shift_norm; /* of that, and of weight_mean * weight_scale */
+} Balance;
+
+/* Some classes' weights, with `stride` bytes from one to the next. `bias` may be NULL. */
+typedef struct {
+    const char *data;
+    const double *bias;
+    int64_t n_classes, stride;
+} Weights;
+
+/* What is asked of a group of rows and a block of classes. The arrays have MAX_GROUP_ROWS slots. */
+typedef struct {
+    int64_t n_rows, n_classes;
+    const double *kth;       /* a score that is surely below this cannot be selected */
+    const double *own;       /* the labels' scores, or NULL */
+    const int32_t *excluded; /* each as its class * MAX_GROUP_ROWS + its row */
+    int64_t n_excluded;
+    int64_t *n_above; /* gains the scores that are surely above `own` */
+    double *sum_exp;  /* NULL, or gets the sum of exp(score - sum_base) over all but the survivors */
+    double *sum_base;
+} Question;
+
+/* A score that the screen could not settle. It is no higher than `highest`, unless that is NaN. */
+typedef struct {
+    double highest;
+    int16_t row, column;
+    bool is_unsure; /* against `own` */
+} Survivor;
+
+typedef struct {
+    int64_t group_rows;
+    int64_t (*group_bytes)(int64_t depth);
+    int64_t (*block_bytes)(int64_t depth, int64_t n_classes);
+    void (*pack_group)(const Balance *, const double *features, int64_t n_rows, char *group, char *block);
+    void (*pack_block)(const Balance *, const Weights *, char *block);
+    int64_t (*sift)(int64_t depth, const char *group, char *block, const Question *, Survivor *);
+} Screen;
+
 typedef struct Loops {
     int64_t size;           /* bytes per score */
     int64_t n_lanes;        /* scores per vector, along a row */
@@ -92,6 +141,11 @@ typedef struct Loops {
     void (*sum_exponentials)(const Tile *, int wanted, bool across, const RowStats *);
     void (*decode)(const int64_t *keys, int64_t n, double *values);
     void (*to_losses)(const RowStats *, int64_t n, int wanted);
+
+    /* For weights of float32 and float64. */
+    double (*exact_dot)(const double *features, const char *weights, int64_t depth);
+    Screen screens[N_SCREENS];
+    bool bytes_pay; /* whether there is an instruction that multiplies them */
 
     /* For int64 alone. */
     void (*cells_of)(const Pairs *, int64_t start, int64_t n, int64_t *cells, Census *);

@@ -9,6 +9,8 @@
 
 #if defined(__SSE2__)
 #include <immintrin.h>
+#elif defined(__ARM_FEATURE_DOTPROD)
+#include <arm_neon.h>
 #endif
 
 // An outlined helper would pass its vectors through memory.
@@ -88,7 +90,7 @@ template <int FIRST, class V, int... I> INLINE V zip(V a, V b, std::integer_sequ
 #if defined(__clang__)
     return __builtin_shufflevector(a, b, (FIRST + I / 2 + I % 2 * WIDTH<V>)...);
 #else
-    return __builtin_shuffle(a, b, V{(FIRST + I / 2 + I % 2 * WIDTH<V>)...});
+    return __builtin_shuffle(a, b, decltype(a < b){(FIRST + I / 2 + I % 2 * WIDTH<V>)...});
 #endif
 }
 template <int FIRST, class V> INLINE V zip(V a, V b) {
@@ -127,6 +129,29 @@ template <int HALF> INLINE Vector<double> half_as_doubles(Vector<float> floats) 
 #else
     return convert<double>(Vector<float, 2>{floats[2 * HALF], floats[2 * HALF + 1]});
 #endif
+}
+
+INLINE Vector<double> doubles_at(const double *address) { return load<Vector<double>>(address); }
+INLINE Vector<double> doubles_at(const float *address) {
+#if defined(__AVX512BW__)
+    return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(address));
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(_mm_loadu_ps(address));
+#else
+    return convert<double>(load<Vector<float, 2>>(address));
+#endif
+}
+
+// Keeps a product from being fused into the next addition, which only some targets could do.
+template <class V> INLINE V unfused(V product) {
+#if defined(__aarch64__)
+    asm("" : "+w"(product));
+#elif defined(__AVX512F__) || (defined(__x86_64__) && !defined(__AVX512BW__))
+    asm("" : "+v"(product));
+#else
+    asm("" : "+m"(product));
+#endif
+    return product;
 }
 
 // A bit for each lane in which a > b.

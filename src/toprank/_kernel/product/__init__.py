@@ -1,0 +1,1 @@
+"""The scores of features @ weights.T, which are never built."""
