@@ -217,6 +217,12 @@ def test_one_label_is_a_column():
     assert report.mean_average_precision == pytest.approx(5 / 6)
 
 
+def test_a_flat_array_is_one_label_for_each_row_unless_there_is_one_class():
+    assert toprank.evaluate_multilabel([[0.9, 0.1], [0.7, 0.2], [0.4, 0.3]], [0, 1, -1], 1).hit_at == {1: 0.5}
+    with pytest.raises(ValueError, match=r"shape \(2, 1\)"):
+        toprank.evaluate_multilabel([[0.9], [0.7]], [0, 0])
+
+
 def test_best_first_classes(rng):
     scores, truth = rng.random((40, 9)), random_truth(rng, (40, 9))
     for labels, options in ((truth, {}), (as_sets(truth), {"n_classes": 9})):
@@ -251,8 +257,11 @@ GOOD = np.array([[0.1, 0.2, 0.3], [0.6, 0.5, 0.4]])
         (lambda e: e.update(GOOD, [{0}, {-1}]), "row 1 has a label that is -1"),
         (lambda e: e.update(GOOD, [{"cat"}, {1}]), "columns' classes"),
         (lambda e: e.update(GOOD, [{0}, None]), "row 1 is a NoneType"),
-        (lambda e: e.update(GOOD, [[0], [1, 2]]), "pass sets"),
-        (lambda e: e.update(GOOD, [[0, 1], [1, 2]]), r"shape \(2, 2\).*pass sets"),
+        (lambda e: e.update(GOOD, [[0], [2, 2]]), "row 1 lists 2 more than once"),
+        (lambda e: e.update(GOOD, [[0, 0], [1, 2]]), "row 0 lists 0 more than once"),
+        (lambda e: e.update(GOOD, [[0, 1], [1, 0]]), r"shape \(2, 2\) and holds only 0 and 1.*pass sets"),
+        (lambda e: e.update(GOOD, [[True], [False]]), "booleans.*pass sets"),
+        (lambda e: e.update_predictions(y_pred=[[0, 1], [1, 2]], y_true=[[0, 1], [1, 0]]), "only 0 and 1"),
         (lambda e: e.update(GOOD, [[0, 1, 0], [0, 1, 2]]), "row 1, column 2 is 2, not 0 or 1"),
         (lambda e: e.update(GOOD, [[0, 1, 0], [0, -1, 0]]), "row 1, column 1 is -1"),
         (lambda e: e.update(GOOD, [[0, 1, 0], [np.nan, 1, 0]]), "row 1, column 0 is nan"),

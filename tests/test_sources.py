@@ -39,12 +39,16 @@ class OwnRowStats(ArraySource):
     def row_stats(self, labels, consumer, n_threads):
         matrix = self.to_float64().reshape(-1, labels.n_classes)
         columns = labels.columns.clip(0, labels.n_classes - 1)  # a dropped row's label may be anything
+        remains = np.ones(matrix.shape, bool)
+        if self.excluded is not None:
+            remains[self.excluded.rows, self.excluded.columns] = False
         for band in cuts(len(matrix), 5):
-            stats = row_stats_of(matrix[band], columns[band], consumer.score_type)
+            stats = row_stats_of(matrix[band], remains[band], columns[band], consumer.score_type)
             stats.feed(band.start, labels, consumer, n_threads)
 
 
-def row_stats_of(scores, labels, score_type):
+def row_stats_of(scores, remains, labels, score_type):
+    scores = np.where(remains, scores, np.nan)
     columns, own = np.arange(scores.shape[1]), np.take_along_axis(scores, labels[:, None], axis=1)
     best = np.fmax.reduce(scores, axis=1, keepdims=True)
     best_column = (scores == best).argmax(axis=1)
@@ -54,11 +58,11 @@ def row_stats_of(scores, labels, score_type):
         n_tied=(scores == own).sum(axis=1),
         n_tied_before=((scores == own) & (columns < labels[:, None])).sum(axis=1),
         label_score=own[:, 0],
-        has_nan=np.isnan(scores).any(axis=1),
+        has_nan=np.isnan(scores).any(axis=1, where=remains),
         best_score=best[:, 0],
         best_column=best_column,
         worst_score=np.fmin.reduce(scores, axis=1),
-        sum_exp=terms.sum(axis=1),
+        sum_exp=terms.sum(axis=1, where=remains),
     )
 
 
@@ -98,7 +102,7 @@ class Kind(NamedTuple):
     make: Callable  # from a NumPy array and its class axis
     n_axes: tuple[int, ...] = (2, 3, 4)
     is_slow: bool = False
-    only_multilabel: bool = False
+    is_sparse: bool = False
 
 
 KINDS = {
@@ -111,7 +115,7 @@ KINDS = {
     "dask": Kind(in_dask, is_slow=True),
     "torch": Kind(lambda array, axis: pytest.importorskip("torch").tensor(array)),
     "frame": Kind(in_frame, n_axes=(2,), is_slow=True),
-    "sparse": Kind(in_sparse, n_axes=(2,), only_multilabel=True),
+    "sparse": Kind(in_sparse, n_axes=(2,), is_sparse=True),
     "own row stats": Kind(OwnRowStats),
 }
 
@@ -137,6 +141,9 @@ class Case:
         self.nan_policy = nan_policy or "raise"
         self.options = {"axis": self.axis, "nan_policy": self.nan_policy}
         self.dropping = {"where": self.where} if rng.random() < 0.5 else {"ignore_index": -100}
+        excluded = np.moveaxis(rng.random(self.scores.shape) < rng.random((*rows, 1)) * 1.2, -1, self.axis)
+        self.exclude = None if is_binary or rng.random() < 0.5 else excluded
+        self.dropping["exclude"] = self.exclude
 
     def given(self, make, scores=None):
         return make(np.moveaxis(self.scores if scores is None else scores, -1, self.axis).copy(), self.axis)
@@ -150,7 +157,7 @@ def random_scores(rng, shape, score_type, may_be_integers):
 
 
 def top_k(case, make, mode):
-    return toprank.top_k(case.given(make), case.k, mode=mode, **case.options)._asdict()
+    return toprank.top_k(case.given(make), case.k, exclude=case.exclude, mode=mode, **case.options)._asdict()
 
 
 def running_top_k(case, make):
@@ -177,7 +184,8 @@ def evaluate(case, make):
 def evaluator(case, make):
     running = toprank.Evaluator(case.k, score_type=case.score_type, n_bins=N_BINS, **case.options)
     for scores in (case.scores, case.scores[..., ::-1]):
-        running.update(case.given(make, scores), case.labels, where=case.where, sample_weight=case.weights)
+        options = {"where": case.where, "exclude": case.exclude, "sample_weight": case.weights}
+        running.update(case.given(make, scores), case.labels, **options)
     return running.report().to_dict(per_class=True)
 
 
@@ -209,12 +217,12 @@ class Call(NamedTuple):
     run: Callable
     score_type: str | None = None
     is_binary: bool = False
-    is_multilabel: bool = False
+    takes_sparse: bool = False
 
 
 CALLS = {
-    "top_k": Call(functools.partial(top_k, mode="largest")),
-    "top_k, smallest": Call(functools.partial(top_k, mode="smallest")),
+    "top_k": Call(functools.partial(top_k, mode="largest"), takes_sparse=True),
+    "top_k, smallest": Call(functools.partial(top_k, mode="smallest"), takes_sparse=True),
     **{run.__name__: Call(run) for run in (running_top_k, label_ranks, top_k_accuracy)},
     **{
         f"{run.__name__}, {score_type}{', binary' * is_binary}": Call(run, score_type, is_binary)
@@ -223,7 +231,7 @@ CALLS = {
         for is_binary in ((False, True) if score_type else (False,))
     },
     **{
-        f"{run.__name__}, {score_type}": Call(run, score_type, is_multilabel=True)
+        f"{run.__name__}, {score_type}": Call(run, score_type, takes_sparse=True)
         for run in (evaluate_multilabel, multilabel_evaluator)
         for score_type in (None, "logits", "probabilities")
     },
@@ -260,7 +268,7 @@ def test_every_kind_gives_numpys_answer(rng, cases, kind, call):
     for _ in cases[:: 150 if kind.is_slow else 50]:
         for nan_policy in (None, "last", "raise"):  # None is for no NaN
             case = Case(rng, rng.choice(kind.n_axes), call.score_type, call.is_binary, nan_policy)
-            if kind.only_multilabel and not call.is_multilabel:
+            if kind.is_sparse and not call.takes_sparse:
                 with pytest.raises(TypeError, match="is sparse"):
                     call.run(case, kind.make)
                 continue
@@ -278,7 +286,7 @@ def test_every_kind_names_the_first_wrong_probability(rng, kind, wrong):
     scores[[1, 8, 9], [0, 30, 2]] = wrong
     options = {"score_type": "probabilities", "where": np.arange(14) != 1}
     calls = [(toprank.evaluate_multilabel, np.eye(32)[labels]), (toprank.evaluate, labels)]
-    for call, y_true in calls[: 1 if kind.only_multilabel else 2]:
+    for call, y_true in calls[: 1 if kind.is_sparse else 2]:
         with pytest.raises(toprank.RowError, match="scores at row 8, column 30 is"):
             call(kind.make(scores, 1), y_true, **options)
 

@@ -97,8 +97,8 @@ class Accumulator:
         totals, _ = self._state
         return self._settings.n_classes if totals is None else totals.header.n_classes
 
-    def _known_n_classes(self) -> int:
-        n_classes = self._n_classes()
+    def _known_n_classes(self, otherwise: int | None = None) -> int:
+        n_classes = self._n_classes() or otherwise
         if n_classes is None:
             raise OptionValueError("predictions do not tell the classes; set ", N_CLASSES, " or ", CLASSES)
         return n_classes

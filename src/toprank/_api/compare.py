@@ -26,6 +26,7 @@ def compare(
     score_type: ScoreType = None,
     threshold: float | None = None,
     where: Any = None,
+    exclude: Any = None,
     axis: Integer = -1,
     classes: Any = None,
     ignore_index: Any = None,
@@ -52,6 +53,9 @@ def compare(
         A binary score above it predicts class 1. The default is 0.5 for probabilities and 0 for logits.
     where : array-like of bool, of shape (...), optional
         The rows to judge. The others are dropped, and may hold anything.
+    exclude : sequence of sets, sparse matrix or array-like, optional
+        For each row, the classes that are not candidates: a set, a list padded with -1, or a matrix's nonzero
+        entries. They are never counted. A row's own label is never excluded.
     axis : int, default -1
         The axis along which the classes lie.
     classes : sequence of shape (classes,), optional
@@ -93,12 +97,13 @@ def compare(
         nan_policy=nan_policy,
         n_threads=n_threads,
     )
-    check_same_names({f"model {name!r}": models[name] for name in models} | {"y_true": y_true, "where": where}, axis)
-    return comparison_of(k, baseline, ranks_by_model(settings, models, y_true, where))
+    shared = {"y_true": y_true, "where": where, "exclude": exclude}
+    check_same_names({f"model {name!r}": models[name] for name in models} | shared, axis)
+    return comparison_of(k, baseline, ranks_by_model(settings, models, y_true, where, exclude))
 
 
 def ranks_by_model(
-    settings: Settings, models: Mapping[str, Any], y_true: Any, where: Any
+    settings: Settings, models: Mapping[str, Any], y_true: Any, where: Any, exclude: Any
 ) -> dict[str, tuple[Array, Array]]:
     """For each judged row: the scores above the label's, and those tied with it."""
     ranks, widths, columns = {}, {}, NO_NAMES
@@ -108,7 +113,7 @@ def ranks_by_model(
             columns = columns.plus(read_column_names(arguments, settings.reader, settings.axis))
     for name, scores in models.items():
         with errors_naming(name):
-            labels, records = record_rows(settings.with_columns(columns), scores, y_true, where, "optimistic")
+            labels, records = record_rows(settings.with_columns(columns), scores, y_true, where, exclude, "optimistic")
         judged = slice(None) if labels.keep is None else labels.keep
         ranks[name] = records.ranks[judged].astype(np.int64) - 1, records.n_tied[judged]
         widths[name] = labels.n_classes

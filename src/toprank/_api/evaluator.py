@@ -88,7 +88,9 @@ class Evaluator(Accumulator):
         )
         super().__init__(settings)
 
-    def update(self, scores: Any, y_true: Any, *, where: Any = None, sample_weight: Any = None) -> None:
+    def update(
+        self, scores: Any, y_true: Any, *, where: Any = None, exclude: Any = None, sample_weight: Any = None
+    ) -> None:
         """Add a batch of scores. A batch that is refused changes nothing.
 
         Parameters
@@ -99,6 +101,9 @@ class Evaluator(Accumulator):
             Each row's true class: a column's index, or one of `classes`. One-hot rows work too.
         where : array-like of bool, of shape (...), optional
             The rows to judge. The others are dropped, and may hold anything.
+        exclude : sequence of sets, sparse matrix or array-like, optional
+            For each row, the classes that are not candidates: a set, a list padded with -1, or a matrix's nonzero
+            entries. They are neither counted nor in the softmax. A row's own label is never excluded.
         sample_weight : array-like of shape (...), optional
             Each row's weight, which is finite and not negative.
 
@@ -109,9 +114,15 @@ class Evaluator(Accumulator):
         >>> evaluator.report().accuracy
         0.75
         """
-        arguments = {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+        arguments = {
+            "scores": scores,
+            "y_true": y_true,
+            "where": where,
+            "exclude": exclude,
+            "sample_weight": sample_weight,
+        }
         settings, columns = self._read_names(arguments)
-        self._add((totals_of_scores(settings, scores, y_true, where, sample_weight), columns))
+        self._add((totals_of_scores(settings, scores, y_true, where, exclude, sample_weight), columns))
 
     def update_predictions(
         self, *, y_pred: Any, y_true: Any, confidence: Any = None, where: Any = None, sample_weight: Any = None
@@ -170,6 +181,7 @@ def evaluate(
     k: Ks = None,
     *,
     where: Any = None,
+    exclude: Any = None,
     sample_weight: Any = None,
     score_type: ScoreType = None,
     threshold: float | None = None,
@@ -198,6 +210,9 @@ def evaluate(
         The k of each top-k accuracy. The default is (1, 5).
     where : array-like of bool, of shape (...), optional
         The rows to judge. The others are dropped, and may hold anything.
+    exclude : sequence of sets, sparse matrix or array-like, optional
+        For each row, the classes that are not candidates: a set, a list padded with -1, or a matrix's nonzero
+        entries. They are neither counted nor in the softmax. A row's own label is never excluded.
     sample_weight : array-like of shape (...), optional
         Each row's weight, which is finite and not negative.
     score_type : {"logits", "probabilities"}, optional
@@ -248,7 +263,7 @@ def evaluate(
         nan_policy=nan_policy,
         n_threads=n_threads,
     )
-    evaluator.update(scores, y_true, where=where, sample_weight=sample_weight)
+    evaluator.update(scores, y_true, where=where, exclude=exclude, sample_weight=sample_weight)
     return evaluator.report()
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from toprank._api.accumulator import Accumulator
 from toprank._inputs.label_sets import GivenLabels
+from toprank._inputs.libraries import to_numpy
 from toprank._inputs.options import Integer, Ks, NanPolicy
 from toprank._inputs.settings import ScoreType, read_settings
 from toprank._reports.multilabel import MultilabelReport
@@ -80,7 +81,7 @@ class MultilabelEvaluator(Accumulator):
         scores : array-like or sparse matrix of shape (..., labels)
             A score for each label, where higher is better. A label with no stored score was not retrieved.
         y_true : array-like or sparse matrix of shape (..., labels), or sequence of sets
-            Each row's true labels: a matrix of 0 and 1, or a set of column indices or of `classes` for each row.
+            Each row's true labels: a matrix of 0 and 1, or a set or a list of indices or of `classes`.
         where : array-like of bool, of shape (...), optional
             The rows to judge. The others are dropped, and may hold anything.
         sample_weight : array-like of shape (...), optional
@@ -100,14 +101,14 @@ class MultilabelEvaluator(Accumulator):
     def update_predictions(self, *, y_pred: Any, y_true: Any, where: Any = None, sample_weight: Any = None) -> None:
         """Add a batch of predicted labels, where there are no scores.
 
-        Where `y_true` holds sets, the evaluator must know its labels, from `n_classes`, `classes` or an earlier batch.
+        Unless `y_true` is a matrix, the evaluator must know its labels, from `n_classes`, `classes` or an earlier batch.
 
         Parameters
         ----------
         y_pred : array-like of shape (..., places)
             Each row's predicted labels along `axis`, best first. An empty place holds -1.
         y_true : array-like or sparse matrix of shape (..., labels), or sequence of sets
-            Each row's true labels: a matrix of 0 and 1, or a set of column indices or of `classes` for each row.
+            Each row's true labels: a matrix of 0 and 1, or a set or a list of indices or of `classes`.
         where : array-like of bool, of shape (...), optional
             The rows to judge. The others are dropped, and may hold anything.
         sample_weight : array-like of shape (...), optional
@@ -123,8 +124,10 @@ class MultilabelEvaluator(Accumulator):
         arguments = {"y_pred": y_pred, "y_true": y_true, "where": where, "sample_weight": sample_weight}
         settings, columns = self._read_names(arguments)
         given = GivenLabels(y_true, settings.axis)
-        n_classes = given.n_classes or self._known_n_classes()
-        self._add((totals_of_predictions(settings, n_classes, y_pred, given, where, sample_weight), columns))
+        y_pred = to_numpy(y_pred, "y_pred")
+        row_shape, width = given.layout(y_pred.ndim)
+        shape = (*row_shape, self._known_n_classes(width))
+        self._add((totals_of_predictions(settings, shape, y_pred, given, where, sample_weight), columns))
 
     def report(self) -> MultilabelReport:
         """Report on the rows so far. It is an error if none has been judged.
@@ -169,7 +172,7 @@ def evaluate_multilabel(
     scores : array-like or sparse matrix of shape (..., labels)
         A score for each label, where higher is better. A label with no stored score was not retrieved.
     y_true : array-like or sparse matrix of shape (..., labels), or sequence of sets
-        Each row's true labels: a matrix of 0 and 1, or a set of column indices or of `classes` for each row.
+        Each row's true labels: a matrix of 0 and 1, or a set or a list of indices or of `classes`.
     k : int or sequence of int, default (1, 3, 5)
         The k of each precision, recall, nDCG and hit rate at k.
     where : array-like of bool, of shape (...), optional

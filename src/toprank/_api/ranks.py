@@ -30,6 +30,7 @@ def label_ranks(
     *,
     ties: Ties = "first",
     where: Any = None,
+    exclude: Any = None,
     axis: Integer = -1,
     classes: Any = None,
     ignore_index: Any = None,
@@ -51,6 +52,9 @@ def label_ranks(
         result is the mean over all the ways to break it.
     where : array-like of bool, of shape (...), optional
         The rows to judge. The others are dropped, and may hold anything.
+    exclude : sequence of sets, sparse matrix or array-like, optional
+        For each row, the classes that are not candidates: a set, a list padded with -1, or a matrix's nonzero
+        entries. They are never counted. A row's own label is never excluded.
     axis : int, default -1
         The axis along which the classes lie.
     classes : sequence of shape (classes,), optional
@@ -73,8 +77,11 @@ def label_ranks(
     array([2., 3.])
     >>> label_ranks([[0.1, 0.5, 0.4], [0.3, 0.3, 0.4]], [2, 1], ties="expected")
     array([2. , 2.5])
+    >>> label_ranks([[0.1, 0.5, 0.4], [0.3, 0.3, 0.4]], [2, 1], exclude=[{1, 2}, {0}])
+    array([1., 2.])
     """
-    batch = read_batch({"scores": scores, "y_true": y_true, "where": where}, axis, classes, ignore_index)
+    arguments = {"scores": scores, "y_true": y_true, "where": where, "exclude": exclude}
+    batch = read_batch(arguments, axis, classes, ignore_index)
     ranks = Ranks(len(batch.labels.columns), check_choice("ties", ties, TIE_RULES))
     batch.rank(ranks, allows_nan(nan_policy), check_threads(n_threads))
     return ranks.ranks.reshape(batch.labels.row_shape)
@@ -88,6 +95,7 @@ def top_k_accuracy(
     *,
     ties: Ties = "first",
     where: Any = None,
+    exclude: Any = None,
     sample_weight: Any = None,
     axis: Integer = -1,
     classes: Any = None,
@@ -103,6 +111,7 @@ def top_k_accuracy(
     *,
     ties: Ties = "first",
     where: Any = None,
+    exclude: Any = None,
     sample_weight: Any = None,
     axis: Integer = -1,
     classes: Any = None,
@@ -117,6 +126,7 @@ def top_k_accuracy(
     *,
     ties: Ties = "first",
     where: Any = None,
+    exclude: Any = None,
     sample_weight: Any = None,
     axis: Integer = -1,
     classes: Any = None,
@@ -141,6 +151,9 @@ def top_k_accuracy(
         result is the mean over all the ways to break it.
     where : array-like of bool, of shape (...), optional
         The rows to judge. The others are dropped, and may hold anything.
+    exclude : sequence of sets, sparse matrix or array-like, optional
+        For each row, the classes that are not candidates: a set, a list padded with -1, or a matrix's nonzero
+        entries. They are never counted. A row's own label is never excluded.
     sample_weight : array-like of shape (...), optional
         Each row's weight, which is finite and not negative.
     axis : int, default -1
@@ -167,7 +180,8 @@ def top_k_accuracy(
     >>> top_k_accuracy(scores, [2, 3], k=(1, 3))
     {1: 0.5, 3: 1.0}
     """
-    ks, arguments = check_ks(k), {"scores": scores, "y_true": y_true, "where": where, "sample_weight": sample_weight}
+    ks = check_ks(k)
+    arguments = {"scores": scores, "y_true": y_true, "where": where, "exclude": exclude, "sample_weight": sample_weight}
     batch = read_batch(arguments, axis, classes, ignore_index)
     weights = read_weights(sample_weight, batch.labels.row_shape, batch.labels.keep)
     counted = Hits([min(one, batch.labels.n_classes) for one in ks], check_choice("ties", ties, TIE_RULES), weights)
@@ -180,4 +194,6 @@ def top_k_accuracy(
 def read_batch(arguments: dict[str, Any], axis: Integer, classes: Any, ignore_index: Any) -> LabeledScores:
     reader = LabelReader(classes, ignore_index)
     reader = read_column_names(arguments, reader, axis).reader or reader
-    return read_labeled(arguments["scores"], arguments["y_true"], arguments["where"], axis, reader)
+    return read_labeled(
+        arguments["scores"], arguments["y_true"], arguments["where"], arguments["exclude"], axis, reader
+    )

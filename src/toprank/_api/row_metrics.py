@@ -23,6 +23,7 @@ def row_metrics(
     threshold: float | None = None,
     ties: Ties = "first",
     where: Any = None,
+    exclude: Any = None,
     axis: Integer = -1,
     classes: Any = None,
     ignore_index: Any = None,
@@ -48,6 +49,9 @@ def row_metrics(
         result is the mean over all the ways to break it.
     where : array-like of bool, of shape (...), optional
         The rows to judge. The others are dropped, and may hold anything.
+    exclude : sequence of sets, sparse matrix or array-like, optional
+        For each row, the classes that are not candidates: a set, a list padded with -1, or a matrix's nonzero
+        entries. They are neither counted nor in the softmax. A row's own label is never excluded.
     axis : int, default -1
         The axis along which the classes lie.
     classes : sequence of shape (classes,), optional
@@ -83,8 +87,9 @@ def row_metrics(
         nan_policy=nan_policy,
         n_threads=n_threads,
     )
-    columns = read_column_names({"scores": scores, "y_true": y_true, "where": where}, settings.reader, axis)
-    labels, records = record_rows(settings.with_columns(columns), scores, y_true, where, ties)
+    arguments = {"scores": scores, "y_true": y_true, "where": where, "exclude": exclude}
+    columns = read_column_names(arguments, settings.reader, axis)
+    labels, records = record_rows(settings.with_columns(columns), scores, y_true, where, exclude, ties)
     confidence, loss, shape = records.confidence, records.loss, labels.row_shape
     if confidence is not None and loss is not None:
         # Binary scores are recorded with class 1's probability, whichever class they predict.
@@ -102,8 +107,10 @@ def index_of_rows(argument: Any, row_shape: tuple[int, ...], axis: Integer) -> A
     return names if is_a(names, "pandas", "Index") and names.shape == row_shape[:1] else None
 
 
-def record_rows(settings: Settings, scores: Any, y_true: Any, where: Any, ties: Ties) -> tuple[Labels, RowRecords]:
-    batch = read_labeled(scores, y_true, where, settings.axis, settings.reader)
+def record_rows(
+    settings: Settings, scores: Any, y_true: Any, where: Any, exclude: Any, ties: Ties
+) -> tuple[Labels, RowRecords]:
+    batch = read_labeled(scores, y_true, where, exclude, settings.axis, settings.reader)
     records = RowRecords(len(batch.labels.columns), check_choice("ties", ties, TIE_RULES), settings.score_type)
     batch.evaluate(records, settings)
     return batch.labels, records

@@ -37,6 +37,7 @@ def single_label_totals(settings: Settings, n_classes: int) -> dict[str, Expecte
         "n_unpredicted": Expected(is_required=True),
         "confusion": Expected((n_true, n_classes), is_pairs=True, is_required=True),
         "first_hits": Expected((n_classes, len(settings.k)), is_pairs=True, is_required=True),
+        "random_hits_gained": Expected((n_rank_bins - 1,)),
         "tied_ranks": Expected((2, n_rank_bins)),
         **dict.fromkeys(("confidence_bins", "binary_bins"), Expected((settings.n_bins, 3))),
         **dict.fromkeys(numbers, Expected()),

@@ -4,8 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from toprank._inputs.libraries import selection_like
+from toprank._inputs.label_sets import EXCLUSIONS, GivenLabels
+from toprank._inputs.labels import LabelReader
+from toprank._inputs.libraries import Array, selection_like, value_range
+from toprank._inputs.names import check_same_names
 from toprank._inputs.options import Integer, Mode, NanPolicy, allows_nan, check_integer, check_threads, wants_smallest
+from toprank._inputs.predictions import EMPTY
 from toprank._sources.reading import open_scores
 
 
@@ -17,7 +21,7 @@ class TopK(NamedTuple):
     values : array of shape (..., k)
         The chosen scores, best first, in the dtype that they came in.
     indices : array of int, of shape (..., k)
-        Their positions along the class axis.
+        Their positions along the class axis. A row with too few scores ends in -1, beside the dtype's worst value.
 
     Examples
     --------
@@ -34,6 +38,7 @@ def top_k(
     scores: Any,
     k: Integer,
     *,
+    exclude: Any = None,
     axis: Integer = -1,
     mode: Mode = "largest",
     nan_policy: NanPolicy = "raise",
@@ -45,10 +50,13 @@ def top_k(
 
     Parameters
     ----------
-    scores : array-like of shape (..., classes)
-        The scores to select from. The classes lie along `axis`.
+    scores : array-like or sparse matrix of shape (..., classes)
+        The scores to select from. The classes lie along `axis`. What a sparse matrix does not store is absent.
     k : int
         How many to keep of each row. A k above the number of classes keeps them all.
+    exclude : sequence of sets, sparse matrix or array-like, optional
+        For each row, the columns that are not candidates: a set, a list padded with -1, or a matrix's nonzero
+        entries. Where fewer than k are left, the row ends in index -1 and the dtype's worst value.
     axis : int, default -1
         The axis along which the classes lie.
     mode : {"largest", "smallest"}, default "largest"
@@ -71,12 +79,32 @@ def top_k(
     >>> top_k([[4, 1, 1], [2, 7, 0]], 2, mode="smallest").indices
     array([[1, 2],
            [2, 0]])
+    >>> top_k([[4, 1, 3], [2, 7, 0]], 2, exclude=[{0}, {1, 2}]).indices
+    array([[ 2,  1],
+           [ 0, -1]])
     """
-    source, allow_nan = open_scores(scores, axis), allows_nan(nan_policy)
-    k = min(check_integer("k", k, 0), source.shape[-1])
-    values, indices, saw_nan = source.top_k(k, wants_smallest(mode), check_threads(n_threads))
+    source, allow_nan = open_scores(scores, axis, allow_sparse=True), allows_nan(nan_policy)
+    if exclude is not None:
+        check_same_names({"scores": scores, "exclude": exclude}, axis)
+        source.excluded = GivenLabels(exclude, source.axis, EXCLUSIONS).read(
+            source.shape, None, LabelReader(None, None)
+        )
+    k, smallest = min(check_integer("k", k, 0), source.shape[-1]), wants_smallest(mode)
+    values, indices, saw_nan = source.top_k(k, smallest, check_threads(n_threads))
     if saw_nan and not allow_nan:
         source.check_no_nan()
+    if source.may_lack_scores:
+        lowest, highest = value_range(scores, values.dtype)
+        values, indices = filled_up(values, indices, k, highest if smallest else lowest)
     if source.axis != values.ndim - 1:
         values, indices = np.moveaxis(values, -1, source.axis), np.moveaxis(indices, -1, source.axis)
     return TopK._make(selection_like(scores, values, indices, source.axis))
+
+
+def filled_up(values: Array, indices: Array, k: int, worst: Any) -> tuple[Array, Array]:
+    """With k places in each row, and the worst value in those that are empty."""
+    if indices.shape[-1] < k:
+        padding = [(0, 0)] * (indices.ndim - 1) + [(0, k - indices.shape[-1])]
+        values, indices = np.pad(values, padding), np.pad(indices, padding, constant_values=EMPTY)
+    values[indices == EMPTY] = worst
+    return values, indices

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from toprank._inputs.batch import open_labels
 from toprank._inputs.errors import CLASS_NAMES, CLASSES, SCORES, Option, OptionValueError
 from toprank._inputs.frames import axis_names, column_at, integers_among_floats, is_frame
 from toprank._inputs.labels import LabelReader, numbers_or_nan
-from toprank._inputs.libraries import Array, is_sparse, to_numpy
+from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
 from toprank._inputs.names import as_list, check_class_order, check_same_names, comparable, has_names, rows_and_classes
+from toprank._inputs.ragged import is_collection, open_ragged
 
 
 class ColumnNames(NamedTuple):
@@ -69,7 +69,8 @@ def labels_in(arguments: Mapping[str, Any]) -> Array | None:
     """A label or a set for each row; None for a matrix of 0 and 1."""
     if is_sparse(arguments["y_true"]):
         return None
-    opened = open_labels(arguments["y_true"])
+    y_true = arguments["y_true"]
+    opened = y_true if needs_blocks(y_true) else open_ragged(y_true, "y_true")
     return None if tuple(opened.shape) == arguments["scores"].shape else to_numpy(opened, "y_true")
 
 
@@ -80,7 +81,7 @@ def are_positions(names: list[Any]) -> bool:
 def labels_are_names(labels: Array, names: list[Any], argument: str) -> bool:
     """Text labels are names and numbers are positions, unless the names are other numbers: that is refused."""
     rows = labels.flat if labels.dtype.kind in "OUT" else ()
-    if any(isinstance(label, str) for row in rows for label in (row if isinstance(row, Set) else (row,))):
+    if any(isinstance(label, str) for row in rows for label in (row if is_collection(row) else (row,))):
         return any(isinstance(name, str) for name in names)
     if not are_positions(names) and all(isinstance(comparable(name), int) for name in names):
         raise OptionValueError(

@@ -1,125 +1,249 @@
-"""Several true labels in a row: from a 0/1 matrix, dense or sparse, or from sets."""
+"""A set of labels for each row: from a matrix, dense or sparse, or from each row's own collection."""
 
-import itertools
+import functools
 import math
-from collections.abc import Iterator, Set
-from typing import Any
+from collections.abc import Callable, Iterator, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from toprank._inputs.errors import SCORES, SWAPPED, Y_TRUE, OptionTypeError, OptionValueError, RowError, row_index
+from toprank._inputs.errors import SCORES, SWAPPED, Y_TRUE, Option, OptionValueError, RowError, Wording, row_index
 from toprank._inputs.exact import plain
-from toprank._inputs.labels import LabelReader
+from toprank._inputs.labels import LabelReader, equals
 from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
-from toprank._inputs.scores import BlockedArray
+from toprank._inputs.options import check_integer
+from toprank._inputs.predictions import EMPTY
+from toprank._inputs.ragged import holds_collections, is_collection, members_of, open_ragged
+from toprank._inputs.scores import Block, BlockedArray, class_axis_back, class_axis_last
 from toprank._inputs.sparse import as_csr, refuse_repeats, rows_of
 
-_SETS = "to list each row's labels, pass sets or a sparse matrix, since nested lists always mean a matrix"
+Shape = tuple[int, ...]
+_SETS = "to list each row's labels, pass sets or a sparse matrix"
 
 
 class LabelSets:
-    """The judged rows' true labels, in order of row and then column. `starts` says where each row's begin."""
+    """The judged rows' labels, in order of row and then column. `starts` says where each row's begin."""
 
     def __init__(self, cells: Array, n_rows: int, n_classes: int) -> None:
         """`cells` holds row * n_classes + column, sorted."""
-        self.cells, self.rows = cells, cells // n_classes
+        self.cells, self.rows, self.n_rows, self.n_classes = cells, cells // n_classes, n_rows, n_classes
         self.columns = self.rows * -n_classes
         self.columns += cells
         self.starts = np.concatenate([[0], np.cumsum(np.bincount(self.rows, minlength=n_rows))])
 
+    def without(self, columns: Array) -> "LabelSets":
+        """Less one column of each row."""
+        is_other = self.columns != columns.take(self.rows)
+        return self if is_other.all() else LabelSets(self.cells[is_other], self.n_rows, self.n_classes)
+
+    def within(self, block: Block) -> "LabelSets":
+        """The members in a block, whose rows and columns then count from 0."""
+        origins = block.row_numbers() * self.n_classes + block.columns.start
+        width = block.columns.stop - block.columns.start
+        firsts = self.cells.searchsorted(origins)
+        lengths = self.cells.searchsorted(origins + width) - firsts
+        members = np.arange(lengths.sum()) + (firsts - (lengths.cumsum() - lengths)).repeat(lengths)
+        shifts = origins - np.arange(len(origins)) * width
+        return LabelSets(self.cells[members] - shifts.repeat(lengths), len(origins), width)
+
+
+class Role(NamedTuple):
+    """What differs between the arguments that hold label sets."""
+
+    name: str
+    may_repeat: bool
+    is_wrong: Callable[[Array], Array]  # of a matrix's values other than 0
+    why_wrong: Callable[[Any], Wording]
+
+
+def why_not_truth(value: Any) -> Wording:
+    return f"is {value}, not 0 or 1; ", *(SWAPPED if np.isreal(value) and value.real % 1 else (_SETS,))
+
+
+TRUTH = Role("y_true", may_repeat=False, is_wrong=lambda values: values != 1, why_wrong=why_not_truth)
+EXCLUSIONS = Role(
+    "exclude",
+    may_repeat=True,
+    is_wrong=np.isnan,
+    why_wrong=lambda _: ("is NaN; a matrix needs 0 where a column is not excluded",),
+)
+
 
 class GivenLabels:
-    """`y_true`, opened but not yet read. `n_classes` is None for sets, which do not tell."""
+    """An argument that holds label sets, opened. Its form shows only beside the scores' shape, in `read`."""
 
-    def __init__(self, y_true: Any, axis: int) -> None:
-        self.source: Any
-        self.row_shape: tuple[int, ...]
-        self.n_classes: int | None = None
-        if is_sparse(y_true):
-            self.source = as_csr(y_true, axis, "y_true")
-            self.row_shape, self.n_classes = self.source.shape[: y_true.ndim - 1], self.source.shape[1]
-            return
-        try:
-            array = y_true if needs_blocks(y_true) else to_numpy(y_true, "y_true")
-        except ValueError as error:
-            raise OptionValueError(*error.args, f"; {_SETS}") from None
-        if isinstance(array, np.ndarray) and (array.shape == (0,) or holds_sets(array)):
-            self.source, self.row_shape = array.reshape(-1), array.shape
-        elif isinstance(array, np.ndarray) and array.dtype.kind in "OSU" and not holds_numbers(array):
-            raise OptionTypeError(Y_TRUE, f" must be a matrix of 0 and 1; {_SETS}")
-        else:
-            self.source = BlockedArray(array, axis, "y_true")
-            self.row_shape, self.n_classes = self.source.shape[:-1], self.source.shape[-1]
+    def __init__(self, value: Any, axis: int, role: Role = TRUTH) -> None:
+        self.axis, self.role, self.name = axis, role, role.name
+        self.source: Any = value if is_sparse(value) or needs_blocks(value) else open_ragged(value, role.name)
+        self.shape: Shape = tuple(self.source.shape)
+        self.holds_collections = isinstance(self.source, np.ndarray) and holds_collections(self.source)
 
-    def read(self, shape: tuple[int, ...], keep: Array | None, reader: LabelReader) -> LabelSets:
+    def layout(self, n_listed_axes: int) -> tuple[Shape, int | None]:
+        """Beside predictions with so many axes: the rows' shape and, if this could be a matrix, its width."""
+        n_axes = len(self.shape)
+        if self.holds_collections or (not is_sparse(self.source) and n_axes < max(n_listed_axes, 2)):
+            return self.shape, None
+        shape = class_axis_last(self.shape, check_integer("axis", self.axis, -n_axes, n_axes - 1) % n_axes)
+        return shape[:-1], None if self._holds_labels() else shape[-1]
+
+    def read(self, shape: Shape, keep: Array | None, reader: LabelReader) -> LabelSets:
         """`shape` is that of the rows, and then the number of classes."""
-        if len(shape) == 1 and self.row_shape == () and self.n_classes is not None:
+        row_shape, n_classes = shape[:-1], shape[-1]
+        axis = check_integer("axis", self.axis, -len(shape), len(shape) - 1) % len(shape)
+        if self.holds_collections and self.shape == row_shape:
+            cells = self._from_collections(shape, keep, reader)
+        elif self._is_matrix(shape, axis):
+            cells = self._from_matrix(shape, keep)
+        else:
+            cells = self._from_ids(self._id_rows(shape, axis), shape, keep, reader)
+        return LabelSets(cells, math.prod(row_shape), max(n_classes, 1))
+
+    def _holds_labels(self) -> bool:
+        """Whether it holds what no matrix can, such as text."""
+        array = self.source
+        return isinstance(array, np.ndarray) and array.dtype.kind in "OSUTMm" and not holds_numbers(array)
+
+    def _is_matrix(self, shape: Shape, axis: int) -> bool:
+        is_one_sparse_row = is_sparse(self.source) and len(shape) == 1 and self.shape == (1, *shape)
+        if self._holds_labels() or (self.shape != class_axis_back(shape, axis) and not is_one_sparse_row):
+            return False
+        if len(shape) == 1 and self.role is TRUTH:
             raise OptionValueError(
                 *(SCORES, " and ", Y_TRUE, " have one axis, which could be one label's rows or one row's labels; "),
                 f"give them shape ({shape[0]}, 1) for one label, or (1, {shape[0]}) for one row",
             )
-        if self.row_shape != shape[:-1] or self.n_classes not in (None, shape[-1]):
-            given = self.row_shape if self.n_classes is None else (*self.row_shape, self.n_classes)
-            raise OptionValueError(
-                Y_TRUE,
-                f" has shape {given}, but needs a set for each row, shape {shape[:-1]}, "
-                f"or a 0 or 1 for each row and class, shape {shape}; {_SETS}",
-            )
-        if self.n_classes is None:
-            cells = self._from_sets(shape[-1], keep, reader)
-        else:
-            pieces = self._dense_pieces() if isinstance(self.source, BlockedArray) else [self._sparse_piece()]
-            ones = [self._checked_ones(*piece, shape[-1], keep) for piece in pieces]
-            cells = (
-                ones[0] if len(ones) == 1 else np.sort(np.concatenate([np.empty(0, np.int64), *ones]), kind="stable")
-            )
-        return LabelSets(cells, math.prod(self.row_shape), shape[-1])
+        return True
 
-    def _from_sets(self, n_classes: int, keep: Array | None, reader: LabelReader) -> Array:
-        rows = np.arange(len(self.source)) if keep is None else np.flatnonzero(keep)
-        sets = self.source[rows].tolist()
-        for row, labels in zip(rows.tolist(), sets, strict=True):
-            if type(labels) is not set and not isinstance(labels, Set):
-                not_a_set = f"is a {type(labels).__name__}, but other rows are sets; for no label, pass set()"
-                raise RowError("y_true", row_index(row, self.row_shape), not_a_set)
-        rows = rows.repeat(np.fromiter(map(len, sets), np.int64, len(sets)))
-        labels = np.fromiter(map(plain, itertools.chain.from_iterable(sets)), object, len(rows))
-        columns = reader.columns(labels, n_classes, "y_true")
-        if (wrong := (columns < 0) | (columns >= n_classes)).any():
-            problem = ("has a label that ", *reader.why_unknown(labels[wrong.argmax()], n_classes))
-            raise RowError("y_true", row_index(rows[wrong.argmax()], self.row_shape), problem)
+    def _shape_error(self, problem: str, shape: Shape, axis: int) -> ValueError:
+        return OptionValueError(
+            Option(self.name),
+            f" has shape {self.shape}{problem}, but needs a set for each row, shape {shape[:-1]}, "
+            f"or a 0 or 1 for each row and class, shape {class_axis_back(shape, axis)}; {_SETS}",
+        )
+
+    def _id_rows(self, shape: Shape, axis: int) -> Array:
+        """An array of labels with a line for each row, unless it could be a matrix of the wrong shape."""
+        row_shape, refusal = shape[:-1], functools.partial(self._shape_error, shape=shape, axis=axis)
+        # A row's labels lie along `axis`, as top_k gives them, or along the last axis, as in a list for each row.
+        axes = {axis, len(row_shape)} if len(self.shape) == len(shape) else set()
+        fitting = [one for one in axes if class_axis_last(self.shape, one)[:-1] == row_shape]
+        # Beside a single class, a value for each row could be that class's column.
+        is_one_each = self.shape == row_shape and (shape[-1] > 1 or 0 in row_shape)
+        if is_sparse(self.source) or self.holds_collections or not (fitting or is_one_each):
+            raise refusal("")
+        if len(fitting) > 1 and self.shape[-1] > 1:
+            raise refusal(", in which a row's labels could lie along either of two axes")
+        ids = to_numpy(self.source, self.name)
+        ids = np.moveaxis(ids, fitting[0], -1) if fitting else ids[..., None]
+        if ids.dtype == bool and ids.size:
+            raise refusal(" and holds booleans")
+        if ids.shape[-1] > 1 and ids.size and not self._holds_labels() and is_zeros_and_ones(ids):
+            raise refusal(" and holds only 0 and 1")
+        return ids.reshape(math.prod(row_shape), ids.shape[-1])
+
+    def _from_ids(self, ids: Array, shape: Shape, keep: Array | None, reader: LabelReader) -> Array:
+        rows = np.arange(len(ids)) if keep is None else np.flatnonzero(keep)
+        labels = (ids if keep is None else ids[rows]).reshape(-1)
+        return self._from_members(rows.repeat(ids.shape[1]), labels, shape, reader, may_be_padded=True)
+
+    def _from_collections(self, shape: Shape, keep: Array | None, reader: LabelReader) -> Array:
+        rows = np.arange(self.source.size) if keep is None else np.flatnonzero(keep)
+        collections = self.source.reshape(-1)[rows].tolist()
+        by_type = dict(zip(map(type, collections), collections, strict=True))
+        if not all(map(is_collection, by_type.values())):
+            place, other = next(pair for pair in enumerate(collections) if not is_collection(pair[1]))
+            problem = f"is a {type(other).__name__}, where a set or a list of labels is needed; for none, pass set()"
+            raise RowError(self.name, row_index(rows[place], shape[:-1]), problem)
+        are_sets = all(issubclass(kind, Set) for kind in by_type)
+        labels = members_of(collections, self.name)
+        if labels.dtype == bool and not are_sets:
+            raise self._shape_error(" and holds lists of booleans", shape, self.axis % len(shape))
+        rows = rows.repeat(np.fromiter(map(len, collections), np.int64, len(collections)))
         # A set of tensors can hold one label twice.
-        cells = np.sort(rows * n_classes + columns)
-        return cells[np.diff(cells, prepend=-1) > 0]
+        return self._from_members(rows, labels, shape, reader, may_be_padded=not are_sets, may_repeat=are_sets)
 
-    def _sparse_piece(self) -> tuple[Array, Array]:
-        matrix = self.source if self.source.has_sorted_indices else self.source.sorted_indices()
+    def _from_members(
+        self,
+        rows: Array,
+        labels: Array,
+        shape: Shape,
+        reader: LabelReader,
+        *,
+        may_be_padded: bool,
+        may_repeat: bool = False,
+    ) -> Array:
+        n_classes = shape[-1]
+        columns = reader.columns(labels, n_classes, self.name)
+        is_known = columns.view(np.uint64) < n_classes
+        if not is_known.all():
+            wrong = ~(is_known | equals(labels, EMPTY)) if may_be_padded else ~is_known
+            if wrong.any():
+                problem = ("has a label that ", *reader.why_unknown(labels[wrong.argmax()], n_classes))
+                raise RowError(self.name, row_index(rows[wrong.argmax()], shape[:-1]), problem)
+            rows, columns = rows[is_known], columns[is_known]
+        cells = rows * n_classes
+        cells += columns
+        cells.sort()
+        if not (may_repeat or self.role.may_repeat) and (repeats := cells[1:] == cells[:-1]).any():
+            row, column = divmod(int(cells[repeats.argmax()]), n_classes)
+            label = column if reader.classes is None else plain(reader.classes.labels[column])
+            problem = (f"lists {label!r} more than once; pad with -1, or pass sets",)
+            raise RowError(self.name, row_index(row, shape[:-1]), problem)
+        return distinct(cells)
+
+    def _from_matrix(self, shape: Shape, keep: Array | None) -> Array:
+        pieces = [self._sparse_piece(shape)] if is_sparse(self.source) else self._dense_pieces()
+        cells = [self._checked(*piece, shape, keep) for piece in pieces]
+        return cells[0] if len(cells) == 1 else np.sort(np.concatenate([np.empty(0, np.int64), *cells]), kind="stable")
+
+    def _sparse_piece(self, shape: Shape) -> tuple[Array, Array]:
+        """The cells that hold something other than 0, and their values."""
+        axis = self.axis if len(shape) > 1 else -1
+        matrix = as_csr(self.source, axis, self.name, self.role.may_repeat)
+        if not matrix.has_sorted_indices:
+            matrix = matrix.sorted_indices()
         cells, values = rows_of(matrix) * matrix.shape[1] + matrix.indices, matrix.data
-        refuse_repeats(cells, matrix.shape[1], 0, "y_true")
-        return cells[values != 0], values[values != 0]
+        if not self.role.may_repeat:
+            refuse_repeats(cells, matrix.shape[1], 0, self.name)
+        return (cells, values) if values.all() else (cells[values != 0], values[values != 0])
 
     def _dense_pieces(self) -> Iterator[tuple[Array, Array]]:
-        for block in self.source.blocks():
+        matrix = BlockedArray(self.source, self.axis, self.name)
+        for block in matrix.blocks():
             flat, width = block.scores.reshape(-1), block.scores.shape[-1]
             places = nonzero_places(flat)
-            values, origin = flat[places], block.first_row * self.source.shape[-1]
-            if block.scores.shape[1:] == self.source.shape[1:] and width == self.source.shape[-1]:
+            values, origin = flat[places], block.first_row * matrix.shape[-1]
+            if block.scores.shape[1:] == matrix.shape[1:] and width == matrix.shape[-1]:
                 yield np.add(places, origin, out=places), values
             else:
                 rows, columns = np.divmod(places, width)
-                yield block.row_numbers()[rows] * self.n_classes + (block.columns.start + columns), values
+                yield block.row_numbers()[rows] * matrix.shape[-1] + (block.columns.start + columns), values
 
-    def _checked_ones(self, cells: Array, values: Array, n_classes: int, keep: Array | None) -> Array:
+    def _checked(self, cells: Array, values: Array, shape: Shape, keep: Array | None) -> Array:
         """The judged rows' cells, of some that hold something other than 0."""
         if keep is not None:
-            kept = keep[cells // n_classes]
+            kept = keep[cells // shape[-1]]
             cells, values = cells[kept], values[kept]
-        if (wrong := values != 1).any():
-            row, column = divmod(int(cells[wrong.argmax()]), n_classes)
+        wrong = self.role.is_wrong(values)
+        may_be_padded = values.dtype.kind not in "bu" and not is_sparse(self.source)
+        if (wrong := wrong | (values == EMPTY) if may_be_padded else wrong).any():
+            row, column = divmod(int(cells[wrong.argmax()]), shape[-1])
             value = values[wrong.argmax()].item()
-            problem = (f"is {value}, not 0 or 1; ", *(SWAPPED if np.isreal(value) and value.real % 1 else (_SETS,)))
-            raise RowError("y_true", row_index(row, self.row_shape), problem, column)
-        return cells
+            either = (f"is -1, which pads a list of labels, but the scores' own shape is that of a matrix; {_SETS}",)
+            problem = either if may_be_padded and value == EMPTY else self.role.why_wrong(value)
+            raise RowError(self.name, row_index(row, shape[:-1]), problem, column)
+        return distinct(cells) if self.role.may_repeat else cells
+
+
+def distinct(cells: Array) -> Array:
+    """For sorted cells."""
+    is_new = cells[1:] != cells[:-1]
+    return cells if is_new.all() else cells[np.concatenate([[True], is_new])]
+
+
+def is_zeros_and_ones(ids: Array) -> bool:
+    # The first row nearly always settles it.
+    return all(((some == 0) | (some == 1)).all() for some in (ids[(0,) * (ids.ndim - 1)], ids))
 
 
 def nonzero_places(values: Array) -> Array:
@@ -133,10 +257,6 @@ def nonzero_places(values: Array) -> Array:
     places += n_skipped.take(places >> 3)
     rest = np.flatnonzero(flags[n_whole:])
     return np.concatenate([places, n_whole + rest]) if len(rest) else places
-
-
-def holds_sets(array: Array) -> bool:
-    return array.dtype.hasobject and any(isinstance(row, Set) for row in array.flat)
 
 
 def holds_numbers(array: Array) -> bool:

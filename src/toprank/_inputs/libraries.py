@@ -44,8 +44,9 @@ def sparse_error(name: str) -> TypeError:
     if name != "scores":
         return OptionTypeError(Option(name), " is sparse, but must be dense here; SciPy's toarray converts it")
     return OptionTypeError(
-        *(Option(name), " is sparse, which only ", Option("evaluate_multilabel"), " reads; with one true label in"),
-        " each row, its hit rate at k is the top-k accuracy. Or make it dense, some rows at a time",
+        *(Option(name), " is sparse, which only ", Option("top_k"), " and ", Option("evaluate_multilabel"), " read;"),
+        " with one true label in each row, the hit rate at k is the top-k accuracy.",
+        " Otherwise make it dense, some rows at a time",
     )
 
 
@@ -72,6 +73,21 @@ def read_block(value: Any, index: tuple[slice, ...], name: str) -> Array:
     if is_tensor(value):
         return tensor_block(value, index, name)
     return frame_block(value, index, name) if is_pandas_frame(value) else to_numpy(value[index], name)
+
+
+def value_range(source: Any, dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    """The lowest and the highest value that `source` can hold, when it is read as `dtype`."""
+    if dtype.kind in "biu":
+        return (False, True) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    if getattr(getattr(source, "dtype", None), "itemsize", None) != 1:
+        return -np.inf, np.inf
+    import ml_dtypes
+
+    # Most of its one-byte types have no infinity. PyTorch gives its own the same names.
+    narrow = getattr(ml_dtypes, str(source.dtype).removeprefix("torch."), np.int8)
+    with np.errstate(invalid="ignore"):
+        every_value = np.arange(256, dtype=np.uint8).view(narrow).astype(dtype)
+    return np.nanmin(every_value), np.nanmax(every_value)
 
 
 def selection_like(source: Any, values: Array, indices: Array, axis: int) -> tuple[Any, Any]:

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from toprank._inputs.exact import is_large_integer
 from toprank._inputs.libraries import Array, chunk_shape, needs_blocks, read_block, to_numpy
 from toprank._inputs.options import Integer, check_integer
 from toprank._inputs.tensors import plain_view
+
+if TYPE_CHECKING:
+    from toprank._inputs.label_sets import LabelSets
 
 BLOCK_BYTES = 1 << 23
 _READ_IN_PLACE = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
@@ -48,12 +51,16 @@ class Block:
             numbers = (numbers[:, None] * length + np.arange(cut.start, cut.stop)).reshape(-1)
         return numbers
 
-    def find(self, test: Test, keep: Array | None) -> Found | None:
-        """The first value in a kept row that passes `test`."""
+    def find(self, test: Test, keep: Array | None, excluded: "LabelSets | None" = None) -> Found | None:
+        """The first value in a kept row that passes `test`, and is not excluded."""
+        absent = None if excluded is None else excluded.within(self)
         flat, rows = self.scores.reshape(-1, self.scores.shape[-1]), self.row_numbers()
         for some in cuts(len(flat), rows_that_fit(flat)):
             with np.errstate(invalid="ignore"):
                 passed = test(flat[some]) & (True if keep is None else keep[rows[some], None])
+            if absent is not None:
+                members = slice(absent.starts[some.start], absent.starts[some.stop])
+                passed[absent.rows[members] - some.start, absent.columns[members]] = False
             if passed.any():
                 row, column = divmod(int(passed.argmax()), flat.shape[1])
                 return int(rows[some][row]), self.columns.start + column, flat[some][row, column].item()
@@ -68,13 +75,15 @@ def rows_that_fit(matrix: Array) -> int:
     return max(1, BLOCK_BYTES // (matrix.itemsize * matrix.shape[1]))
 
 
-def find_first(blocks: Iterable[Block], test: Test, keep: Array | None) -> Found | None:
+def find_first(
+    blocks: Iterable[Block], test: Test, keep: Array | None, excluded: "LabelSets | None" = None
+) -> Found | None:
     """`Block.find`, over blocks that come in C order."""
     first = None
     for block in blocks:
         if first is not None and block.first_row > first[0]:
             break
-        if found := block.find(test, keep):
+        if found := block.find(test, keep, excluded):
             first = min(first or found, found)
     return first
 

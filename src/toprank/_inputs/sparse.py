@@ -9,8 +9,11 @@ from toprank._inputs.libraries import Array
 from toprank._inputs.options import check_integer
 
 
-def as_csr(matrix: Any, axis: int, name: str) -> Any:
-    """May share the caller's arrays, so it must not be changed. A cell that is stored twice is refused."""
+def as_csr(matrix: Any, axis: int, name: str, may_repeat: bool = False) -> Any:
+    """May share the caller's arrays, so it must not be changed.
+
+    SciPy would add up a cell that is stored twice. That is refused, or with `may_repeat`, only told from 0.
+    """
     from scipy.sparse import csr_array
 
     if matrix.ndim > 2:
@@ -28,6 +31,8 @@ def as_csr(matrix: Any, axis: int, name: str) -> Any:
             raise OptionValueError(
                 Option(name), f" is not a valid sparse matrix of shape {matrix.shape}: {error}"
             ) from None
+    if matrix.format == "coo" and may_repeat:
+        return csr_array((matrix.data != 0, (matrix.row, matrix.col)), matrix.shape)
     rows = csr_array(matrix)
     if matrix.format == "coo" and rows.nnz < matrix.nnz:
         refuse_repeats(np.sort(matrix.row.astype(np.int64) * matrix.shape[1] + matrix.col), matrix.shape[1], 0, name)

@@ -62,7 +62,11 @@ def tensor_selection(source: Any, values: Array, indices: Array, axis: int) -> t
     places = torch.from_numpy(indices)
     places = places if source.is_cpu else places.to(source.device)
     if source.requires_grad or torch.autograd.forward_ad.unpack_dual(source).tangent is not None:
-        return (source.float() if _is_float8(source) else source).gather(axis, places).to(source.dtype), places
+        wide = source.float() if _is_float8(source) else source
+        gathered = wide.gather(axis, places.clamp(min=0))
+        if (is_empty := indices < 0).any():  # such a place holds a constant, which has no gradient
+            gathered = gathered.masked_fill(places < 0, float(values[is_empty][0]))
+        return gathered.to(source.dtype), places
     if source.dtype is torch.bfloat16:
         chosen = torch.from_numpy(values.view(np.int16)).view(torch.bfloat16)
     else:

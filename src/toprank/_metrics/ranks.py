@@ -13,9 +13,11 @@ class RankDistribution:
             self.cumulative = weights.cumsum()
         self.edges, self.total = edges, float(self.cumulative[-1])
 
+    def bin_of(self, k: int) -> int:
+        return int(self.edges.searchsorted(min(k, int(self.edges[-1]))))
+
     def top_k_accuracy(self, k: int) -> float:
-        last_bin = self.edges.searchsorted(min(k, int(self.edges[-1])))
-        return float(self.cumulative[last_bin]) / self.total
+        return float(self.cumulative[self.bin_of(k)]) / self.total
 
     def curve(self, length: int) -> Array:
         """Top-k accuracy for each k from 1. The first ranks have a bin each."""

@@ -197,11 +197,14 @@ class Report(Snapshot):
 
     @field()
     def random_baseline(self) -> dict[int, float]:
-        """By k: what guessing k classes at random would score."""
+        """By k: what guessing k of each row's candidates at random would score."""
         return {k: self._random_at(k) for k in self.ks}
 
     def _random_at(self, k: int) -> float:
-        return min(k, self.n_classes) / self.n_classes
+        among_all, gained = min(k, self.n_classes) / self.n_classes, self._totals.sums.get("random_hits_gained")
+        if gained is None:
+            return among_all
+        return min(1.0, among_all + float(gained[self._ranks.bin_of(k)]) / self._ranks.total)
 
     @field()
     def majority_baseline(self) -> dict[int, float]:

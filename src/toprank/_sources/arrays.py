@@ -32,13 +32,13 @@ class ArraySource(BlockedArray, ScoreSource):
         if visit is not None:
             for block in self.blocks():
                 visit(block)
-        return select(self.whole, k, smallest, n_threads)
+        return select(self.whole, k, smallest, n_threads, self.excluded)
 
     def row_stats(self, labels: Labels, consumer: RowConsumer, n_threads: int) -> None:
         if self.whole is None:
             super().row_stats(labels, consumer, n_threads)
         else:
-            scan(self.whole, labels.columns, labels.keep, consumer, n_threads)
+            scan(self.whole, labels.columns, labels.keep, consumer, n_threads, self.excluded)
 
     def to_float64(self) -> Array:
         return super().to_float64() if self.whole is None else np.require(self.whole, np.float64, ["C", "A"])

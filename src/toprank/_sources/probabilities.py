@@ -26,13 +26,14 @@ class IntegersAsFloats(ScoreSource):
     def __init__(self, integers: ScoreSource) -> None:
         self.integers, self.dtype = integers, np.dtype(np.float64)
         self.shape, self.axis, self.name = integers.shape, integers.axis, integers.name
+        self.excluded = integers.excluded
 
     def blocks(self) -> Iterator[ScoreBlock]:
         for block in self.integers.blocks():
             yield ScoreBlock(block.index, self.shape, functools.partial(self._read, block))
 
     def _read(self, block: ScoreBlock, index: Index) -> Array:
-        if block.scores.itemsize == 8 and (found := block.find(is_inexact, None)):
+        if block.scores.itemsize == 8 and (found := block.find(is_inexact, None, self.excluded)):
             cure = ("leave out ", _SCORE_TYPE, " and ", Option("threshold"))
             raise self.error_at(found, (f"is {found[2]}, too large to be exact as a float; ", *cure))
         floats: Array = block.scores.astype(np.float64)
@@ -58,7 +59,8 @@ def range_error(source: ScoreSource, found: Found) -> RowError:
 
 def probability_error(source: ScoreSource, row: int, total: float) -> RowError:
     """Says why a row that the kernel refused holds no probabilities."""
-    if found := find_first(source.blocks(), is_improbable, np.arange(math.prod(source.shape[:-1])) == row):
+    is_row = np.arange(math.prod(source.shape[:-1])) == row
+    if found := find_first(source.blocks(), is_improbable, is_row, source.excluded):
         return range_error(source, found)
     problem = (
         *(f"sums to {total:.6g}, but probabilities sum to within {SUM_SLACK} of 1; ", *_CURE),

@@ -2,16 +2,20 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from toprank._inputs.batch import is_binary, open_labels, read_binary_labels, read_labels
 from toprank._inputs.errors import SCORES, Option, OptionValueError
+from toprank._inputs.label_sets import EXCLUSIONS, GivenLabels
 from toprank._inputs.labels import LabelReader, Labels
-from toprank._inputs.libraries import is_sparse
+from toprank._inputs.libraries import Array, is_sparse
 from toprank._inputs.scores import class_axis_back
 from toprank._inputs.settings import Settings
 from toprank._kernel.rank.consumer import RowConsumer
 from toprank._kernel.rank.predictions import feed_binary
 from toprank._sources.arrays import ArraySource
 from toprank._sources.probabilities import as_floats, probability_error
+from toprank._sources.product import Product, ProductSource
 from toprank._sources.source import ScoreSource
 from toprank._sources.sparse import SparseSource
 
@@ -22,6 +26,8 @@ def open_scores(scores: Any, axis: Any, name: str = "scores", allow_sparse: bool
     """The one place that asks what kind of scores these are."""
     if isinstance(scores, ScoreSource):
         return scores
+    if isinstance(scores, Product):
+        return ProductSource(scores, axis, name)
     return SparseSource(scores, axis) if allow_sparse and is_sparse(scores) else ArraySource(scores, axis, name)
 
 
@@ -31,6 +37,7 @@ class LabeledScores(NamedTuple):
     source: ScoreSource
     labels: Labels
     is_binary: bool
+    n_candidates: Array | None = None  # for each row, where columns are excluded
 
     def rank(self, consumer: RowConsumer, allow_nan: bool, n_threads: int) -> None:
         """For the calls that refuse binary scores."""
@@ -40,6 +47,7 @@ class LabeledScores(NamedTuple):
                 f"scores has one score for each label (shape {shape}), which ranks nothing; "
                 "pass a column for each class, or give binary scores to evaluate()"
             )
+        consumer.n_candidates = self.n_candidates
         self.source.row_stats(self.labels, consumer, n_threads)
         check_findings(self.source, self.labels, consumer, allow_nan)
 
@@ -60,15 +68,26 @@ class LabeledScores(NamedTuple):
             source = open_scores(scores.reshape(*labels.row_shape, 1), -1)
         else:
             source = as_floats(source) if settings.score_type else source
+            consumer.n_candidates = self.n_candidates
             source.row_stats(labels, consumer, settings.n_threads)
         check_findings(source, labels, consumer, settings.allow_nan)
 
 
-def read_labeled(scores: Any, y_true: Any, where: Any, axis: Any, reader: LabelReader) -> LabeledScores:
+def read_labeled(scores: Any, y_true: Any, where: Any, exclude: Any, axis: Any, reader: LabelReader) -> LabeledScores:
     source, y_true = open_scores(scores, axis), open_labels(y_true)
     if is_binary(source.shape, y_true.shape):
+        if exclude is not None:
+            raise OptionValueError(
+                *(Option("exclude"), " leaves out columns, but ", SCORES, " has one score for each label; "),
+                *("to leave out rows, use ", Option("where")),
+            )
         return LabeledScores(source, read_binary_labels(y_true, source.shape, where, reader), True)
-    return LabeledScores(source, read_labels(y_true, source.shape, source.axis, where, reader), False)
+    labels = read_labels(y_true, source.shape, source.axis, where, reader)
+    if exclude is None:
+        return LabeledScores(source, labels, False)
+    listed = GivenLabels(exclude, source.axis, EXCLUSIONS).read(source.shape, labels.keep, reader)
+    source.excluded = listed.without(labels.columns)
+    return LabeledScores(source, labels, False, labels.n_classes - np.diff(source.excluded.starts))
 
 
 def binary_threshold(settings: Settings) -> float:

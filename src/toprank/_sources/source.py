@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from toprank._inputs.errors import Option, OptionValueError, RowError, Wording, row_index
+from toprank._inputs.label_sets import LabelSets
 from toprank._inputs.labels import Labels
 from toprank._inputs.libraries import Array
 from toprank._inputs.scores import Found, find_first
@@ -35,19 +36,29 @@ class ScoreSource:
     dtype: np.dtype[Any]
     axis: int  # where the caller has the classes
     name = "scores"
+    excluded: LabelSets | None = None  # for each row, the columns that `top_k` and `row_stats` take to be absent
+
+    @property
+    def may_lack_scores(self) -> bool:
+        """Whether a row may have fewer scores than there are classes."""
+        return self.excluded is not None
 
     def blocks(self) -> Iterator[ScoreBlock]:
         """Boxes that tile the scores, in C order. Listing them reads nothing."""
         raise NotImplementedError
 
     def top_k(self, k: int, smallest: bool, n_threads: int, visit: Visitor | None = None) -> Selection:
-        """`visit` sees every block, so that a caller who needs those too does not read them again."""
+        """`visit` sees every block, so that a caller who needs those too does not read them again.
+
+        A row with fewer than k scores ends in indices of -1, whose values are not set.
+        """
         shape = (*self.shape[:-1], k)
         values, indices, saw_nan = np.empty(shape, self.dtype), np.empty(shape, np.int64), False
         for block in self.blocks():
             rows, start = block.rows, block.columns.start
-            best, columns, has_nan = select(block.scores, min(k, block.scores.shape[-1]), smallest, n_threads)
-            found = best, columns + start, has_nan
+            excluded = None if self.excluded is None else self.excluded.within(block)
+            best, columns, has_nan = select(block.scores, min(k, block.scores.shape[-1]), smallest, n_threads, excluded)
+            found = best, np.add(columns, start, out=columns, where=columns >= 0), has_nan
             if start:
                 so_far = values[rows][..., :start], indices[rows][..., :start], False
                 found = joined(so_far, found, k, smallest, n_threads)
@@ -71,7 +82,7 @@ class ScoreSource:
                     yield block.first_row, block.columns.start, block.scores
                     block.forget()
 
-        scan_blocks(blocks(), self.shape, label_scores, labels.columns, labels.keep, consumer, n_threads)
+        scan_blocks(blocks(), self.shape, label_scores, labels.columns, labels.keep, consumer, n_threads, self.excluded)
 
     def to_float64(self) -> Array:
         """All the scores, contiguous."""
@@ -85,7 +96,7 @@ class ScoreSource:
 
     def check_no_nan(self, keep: Array | None = None, first_column: int = 0) -> None:
         """For where the kernel saw one, perhaps in a row that is not kept."""
-        if found := find_first(self.blocks(), np.isnan, keep):
+        if found := find_first(self.blocks(), np.isnan, keep, self.excluded):
             raise self.error_at((found[0], first_column + found[1], found[2]), NAN_PROBLEM)
         if keep is None:
             raise OptionValueError(Option(self.name), " held a NaN, and changed while it was being read")

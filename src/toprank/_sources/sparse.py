@@ -21,9 +21,9 @@ BAND_SCORES = 1 << 20
 
 
 class SparseBlock(ScoreBlock):
-    """Whole rows, as a CSR matrix whose columns are in order."""
+    """Whole rows, as a CSR matrix whose columns are in order. What is excluded is not stored."""
 
-    def find(self, test: Test, keep: Array | None) -> Found | None:
+    def find(self, test: Test, keep: Array | None, excluded: LabelSets | None = None) -> Found | None:
         passed, rows = test(self.scores.data), self.first_row + rows_of(self.scores)
         places = np.flatnonzero(passed & (True if keep is None else keep[rows]))[:1]
         return next(((int(rows[at]), int(self.scores.indices[at]), self.scores.data[at].item()) for at in places), None)
@@ -67,6 +67,10 @@ class SparseSource(ScoreSource):
         self.shape, self.axis = self.matrix.shape[-scores.ndim :], axis % scores.ndim
         self.dtype = readable_dtype(self.matrix.dtype, "scores")
 
+    @property
+    def may_lack_scores(self) -> bool:
+        return True
+
     def blocks(self) -> Iterator[ScoreBlock]:
         """Rows that store nothing may lie in no block."""
         n_rows, n_classes = self.matrix.shape
@@ -79,7 +83,7 @@ class SparseSource(ScoreSource):
         band.sort_indices()
         if not band.has_canonical_format:
             refuse_repeats(rows_of(band) * band.shape[1] + band.indices, band.shape[1], index[0].start, "scores")
-        return band
+        return band if self.excluded is None else without(band, index[0].start, self.excluded)
 
     def top_k(self, k: int, smallest: bool, n_threads: int, visit: Visitor | None = None) -> Selection:
         """As wide as the longest row, if that is less than k. A row that has fewer scores has EMPTY places."""
@@ -100,6 +104,15 @@ class SparseSource(ScoreSource):
                 visit(block)
         shape_given = (*self.shape[:-1], shape[1])
         return values.reshape(shape_given), indices.reshape(shape_given), saw_nan
+
+
+def without(band: Any, first_row: int, excluded: LabelSets) -> Any:
+    absent = excluded.cells[excluded.starts[first_row] : excluded.starts[first_row + band.shape[0]]]
+    if not len(absent):
+        return band
+    stored = (first_row + rows_of(band)) * band.shape[1] + band.indices
+    kept = np.flatnonzero(absent.take(absent.searchsorted(stored), mode="clip") != stored)
+    return type(band)((band.data[kept], band.indices[kept], kept.searchsorted(band.indptr)), band.shape)
 
 
 def best_of_rows(band: Any, rows: Array, k: int, smallest: bool, n_threads: int) -> tuple[Array, Array]:

@@ -130,11 +130,12 @@ def totals_of_scores(
 
 
 def totals_of_predictions(
-    settings: Settings, n_classes: int, y_pred: Any, given: GivenLabels, where: Any, sample_weight: Any
+    settings: Settings, shape: tuple[int, ...], y_pred: Any, given: GivenLabels, where: Any, sample_weight: Any
 ) -> Totals:
-    raw, _ = align(y_pred, np.broadcast_to(0, given.row_shape), settings.axis, n_classes)
-    batch = Batch(settings, given, (*given.row_shape, n_classes), where, sample_weight)
-    predictions = Predictions(raw, given.row_shape, n_classes, settings.reader)
+    row_shape, n_classes = shape[:-1], shape[-1]
+    raw, _ = align(y_pred, np.broadcast_to(0, row_shape), settings.axis, n_classes)
+    batch = Batch(settings, given, shape, where, sample_weight)
+    predictions = Predictions(raw, row_shape, n_classes, settings.reader)
     if not lists_are_valid(predictions.columns, None if batch.keep is None else batch.keep.view(np.uint8), n_classes):
         raise predictions.error(batch.keep)
     return batch.totals(predictions.columns, predictions.depth)

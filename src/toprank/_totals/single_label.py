@@ -25,14 +25,30 @@ from toprank._totals.totals import Totals, header_of
 rank_bins_for = functools.lru_cache(RankBins)
 
 
-def totals_of_scores(settings: Settings, scores: Any, y_true: Any, where: Any, sample_weight: Any) -> Totals:
-    batch = read_labeled(scores, y_true, where, settings.axis, settings.reader)
+def totals_of_scores(
+    settings: Settings, scores: Any, y_true: Any, where: Any, exclude: Any, sample_weight: Any
+) -> Totals:
+    batch = read_labeled(scores, y_true, where, exclude, settings.axis, settings.reader)
     labels = batch.labels
     weights = read_weights(sample_weight, labels.row_shape, labels.keep)
     sums = ReportSums(rank_bins_for(settings.k), len(labels.columns), weights, settings.n_bins, settings.score_type)
     batch.evaluate(sums, settings)
     header = header_of(len(labels.columns), labels.keep, weights, labels.n_classes, labels.n_classes)
-    return Totals(header, sums.totals(from_scores=True) | tables_of(settings, labels, weights, sums))
+    named = sums.totals(from_scores=True) | tables_of(settings, labels, weights, sums)
+    if batch.n_candidates is not None:
+        named["random_hits_gained"] = random_hits_gained(settings, labels, batch.n_candidates, weights)
+    return Totals(header, named)
+
+
+def random_hits_gained(settings: Settings, labels: Labels, n_candidates: Array, weights: Array | None) -> Array:
+    """At each edge of the rank bins, what guessing gains from having fewer candidates than there are classes."""
+    n_classes, ks = labels.n_classes, rank_bins_for(settings.k).edges
+    judged = slice(None) if labels.keep is None else labels.keep
+    by_n_excluded = np.bincount(n_classes - n_candidates[judged], None if weights is None else weights[judged])
+    n_excluded = np.flatnonzero(by_n_excluded)
+    gains = np.minimum(ks / (n_classes - n_excluded[:, None]), 1) - np.minimum(ks / n_classes, 1)
+    with np.errstate(over="ignore", invalid="ignore"):  # the report refuses weights that add up to infinity
+        return np.asarray((by_n_excluded[n_excluded, None] * gains).sum(axis=0))
 
 
 def totals_of_predictions(

@@ -7,6 +7,9 @@ import numpy as np
 
 from toprank._inputs.libraries import Array
 
+# The totals that a batch leaves out where they are 0, rather than unknown.
+ZERO_IF_ABSENT = ("random_hits_gained",)
+
 
 class Header(NamedTuple):
     """The size of some batches."""
@@ -45,6 +48,9 @@ class Totals(NamedTuple):
         if self.header.n_samples and other.header.n_samples:
             theirs = other.sums
             sums = {name: own + theirs[name] for name, own in self.sums.items() if name in theirs}
+            for name in ZERO_IF_ABSENT:
+                if (name in self.sums) != (name in theirs):
+                    sums[name] = self.sums.get(name, theirs.get(name))
             return Totals(self.header.plus(other.header), sums)
         # A batch whose rows were all dropped has no say in that.
         kept = self if self.header.n_samples else other

@@ -24,6 +24,7 @@ cdef class RowConsumer:
     cdef double row_cost
     cdef readonly bint saw_bad_label, saw_nan, binary
     cdef readonly tuple improbable
+    cdef public cnp.ndarray n_candidates
 
     cdef void want_predictions(self, str score_type) noexcept
     cdef int open(self, int n_workers) except -1
@@ -40,6 +41,8 @@ cdef class RowJob(Job):
     cdef void start(self, int64_t n_classes, cnp.ndarray labels, cnp.ndarray keep, RowConsumer consumer) noexcept
     cdef void read_labels(self, int64_t first_row, int64_t row_step, int64_t n_rows, int64_t* labels) noexcept nogil
     cdef void deliver(self, const TileStats* rows, const Loops* loops, int worker) noexcept nogil
+    cdef int64_t n_candidates(self, const TileStats* rows, int64_t slot) noexcept nogil
+    cdef void renormalise(self, const TileStats* rows, const Loops* loops) noexcept nogil
     cdef void check_probabilities(self, const TileStats* rows) noexcept nogil
 
 

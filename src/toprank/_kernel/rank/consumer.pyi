@@ -1,3 +1,7 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
 PROBABILITY_RANGE: tuple[float, float]
 SUM_SLACK: float
 
@@ -6,5 +10,6 @@ class RowConsumer:
     saw_nan: bool
     binary: bool
     improbable: tuple[int, float] | None
+    n_candidates: NDArray[Any] | None
     needs_best: bool
     score_type: str | None

@@ -1,6 +1,6 @@
 """The one way from rows' stats to a result, whoever made them. The rules for NaN and for probabilities stand here."""
 
-from libc.math cimport NAN
+from libc.math cimport NAN, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -21,6 +21,8 @@ cdef class RowConsumer:
 
     Afterwards it says whether a judged row had a bad label or a NaN. `improbable` holds the first row that should
     have been probabilities and was not, and its sum.
+
+    Where columns are excluded, the caller first sets `n_candidates`: how many each row has left, as contiguous int64.
     """
 
     @property
@@ -80,22 +82,43 @@ cdef class RowJob(Job):
             if stats.worst_key[slot] <= nan_key and stats.label[slot] != DROPPED:
                 self.consumer.saw_nan = True
                 if stats.label_key[slot] <= nan_key:
-                    stats.n_above[slot], stats.n_tied[slot], stats.n_tied_before[slot] = self.n_classes - 1, 1, 0
+                    stats.n_above[slot] = self.n_candidates(rows, slot) - 1
+                    stats.n_tied[slot], stats.n_tied_before[slot] = 1, 0
                 if wanted != WANT_RANK and stats.best_key[slot] <= nan_key:
                     stats.best_column[slot] = EMPTY
                 stats.sum_exp[slot] = NAN
         if wanted >= WANT_SUM:
             loops.to_losses(&stats, rows.n_rows, wanted)
             self.check_probabilities(rows)
+        if wanted == WANT_SUM and self.consumer.n_candidates is not None:
+            self.renormalise(rows, loops)
         self.consumer.take(rows, worker)
+
+    cdef int64_t n_candidates(self, const TileStats* rows, int64_t slot) noexcept nogil:
+        if self.consumer.n_candidates is None:
+            return self.n_classes
+        return (<int64_t*>cnp.PyArray_DATA(self.consumer.n_candidates))[rows.first_row + slot * rows.row_step]
+
+    cdef void renormalise(self, const TileStats* rows, const Loops* loops) noexcept nogil:
+        """Probabilities that are all 0 share the whole, as logits that are all -inf do."""
+        cdef RowStats stats = rows.stats
+        cdef int64_t slot
+        cdef double own, best, total
+        loops.decode(stats.label_key, rows.n_rows, stats.loss)
+        for slot in range(rows.n_rows):
+            own, best, total = stats.loss[slot], stats.best[slot], stats.sum_exp[slot]
+            if total <= 0:
+                own, best, total = 1, 1, self.n_candidates(rows, slot)
+            stats.confidence[slot], stats.loss[slot] = best / total, 0 - log(max(0.0, min(own / total, 1.0)))
 
     cdef void check_probabilities(self, const TileStats* rows) noexcept nogil:
         cdef RowStats stats = rows.stats
         cdef int64_t slot
+        cdef bint is_whole = self.consumer.n_candidates is None
         for slot in range(rows.n_rows if self.consumer.wanted == WANT_SUM else 0):
             if stats.label[slot] != DROPPED and (
                 is_improbable(stats.best[slot]) or is_improbable(stats.worst[slot])
-                or abs(stats.sum_exp[slot] - 1) > sum_slack
+                or (abs(stats.sum_exp[slot] - 1) > sum_slack and (is_whole or stats.sum_exp[slot] > 1))
             ):
                 note_improbable(self.consumer, rows.first_row + slot * rows.row_step, stats.sum_exp[slot])
                 return

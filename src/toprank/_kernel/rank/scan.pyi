@@ -6,7 +6,12 @@ from numpy.typing import NDArray
 from toprank._kernel.rank.consumer import RowConsumer
 
 def scan(
-    scores: NDArray[Any], labels: NDArray[Any], keep: NDArray[Any] | None, consumer: RowConsumer, n_threads: int
+    scores: NDArray[Any],
+    labels: NDArray[Any],
+    keep: NDArray[Any] | None,
+    consumer: RowConsumer,
+    n_threads: int,
+    excluded: Any = None,
 ) -> None: ...
 def scan_blocks(
     blocks: Iterable[tuple[int, int, NDArray[Any]]],
@@ -16,4 +21,5 @@ def scan_blocks(
     keep: NDArray[Any] | None,
     consumer: RowConsumer,
     n_threads: int,
+    excluded: Any,
 ) -> None: ...

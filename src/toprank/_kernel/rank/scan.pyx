@@ -1,9 +1,15 @@
 """One read of a matrix that finds where each row's label stands, and hands that to a consumer."""
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t
+from libc.math cimport INFINITY
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 
-from toprank._kernel.rank.consumer cimport DROPPED, N_FIELDS, RowConsumer, RowJob, TileStats, joined_sum_exp, stats_in
+from toprank._kernel.rank.consumer cimport (
+    DROPPED, EMPTY, N_FIELDS, RowConsumer, RowJob, TileStats, joined_sum_exp, stats_in,
+)
+from toprank._kernel.runtime.exclusions cimport (
+    Excluded, Exclusions, Remaining, column_at, excluded_from, exclusions_in, next_stretch, open_row, place_of,
+)
 from toprank._kernel.runtime.matrix cimport Matrix
 from toprank._kernel.runtime.memory cimport new_words
 from toprank._kernel.runtime.threads cimport count_workers
@@ -26,19 +32,23 @@ cdef enum:
     N_COUNTERS = 8  # vectors that `rank_across` keeps for each vector of rows
 
 
-def scan(cnp.ndarray scores, labels, keep, RowConsumer consumer, int n_threads):
+def scan(cnp.ndarray scores, labels, keep, RowConsumer consumer, int n_threads, excluded=None):
     cdef Scan job = Scan.__new__(Scan)
+    job.exclusions = exclusions_in(excluded)
     job.start(cnp.PyArray_DIM(scores, cnp.PyArray_NDIM(scores) - 1), labels, keep, consumer)
     if cnp.PyArray_SIZE(scores):
         job.scan(scores, None, n_threads)
 
 
-def scan_blocks(blocks, tuple shape, cnp.ndarray label_scores, labels, keep, RowConsumer consumer, int n_threads):
+def scan_blocks(
+    blocks, tuple shape, cnp.ndarray label_scores, labels, keep, RowConsumer consumer, int n_threads, excluded
+):
     """`scan` over (first row, first column, scores) blocks, which come left to right.
 
     By the time a block comes that is narrower than the whole, `label_scores` must hold its rows' labels' scores.
     """
     cdef Scan job = Scan.__new__(Scan)
+    job.exclusions = exclusions_in(excluded)
     job.start(shape[len(shape) - 1], labels, keep, consumer)
     for job.first_row, job.first_column, block in blocks:
         if job.label_scores == NULL and block.shape[block.ndim - 1] < job.n_classes:
@@ -50,6 +60,7 @@ def scan_blocks(blocks, tuple shape, cnp.ndarray label_scores, labels, keep, Row
 
 cdef class Scan(RowJob):
     cdef Matrix matrix
+    cdef Exclusions exclusions  # which never hold a row's own label
     cdef int64_t first_row, first_column, capacity, stats_bytes
     cdef char* parts  # each unit's stats, where rows are split between threads
     # Where rows are split between blocks:
@@ -65,7 +76,7 @@ cdef class Scan(RowJob):
         cdef double row_cost = matrix.n_columns * loops.size * (1.0 + SUM_COST * summed) + self.consumer.row_cost
         cdef double cost = matrix.n_rows * row_cost
         cdef bint short_rows = matrix.n_columns < MAX_ACROSS_VECTORS * loops.n_row_lanes
-        cdef bint across = (matrix.rows_adjacent or short_rows) and self.n_classes < 2**31
+        cdef bint across = (matrix.rows_adjacent or short_rows) and self.n_classes < 2**31 and not self.exclusions.starts
         cdef int64_t max_rows = MAX_ADJACENT_TILE_ROWS if matrix.rows_adjacent else MAX_TILE_ROWS
         cdef int64_t max_width = loops.max_rank_width
         if summed:
@@ -87,8 +98,8 @@ cdef class Scan(RowJob):
         return 0
 
     cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:
-        cdef const Loops* loops = self.matrix.format.loops
         cdef char* stage = scratch + 2 * self.stats_bytes
+        cdef char* counters = stage + self.matrix.stage_bytes
         cdef char* memory = self.parts + unit * self.stats_bytes if self.parts else scratch
         cdef RowStats total = stats_in(memory, self.capacity)
         cdef RowStats later = stats_in(scratch + self.stats_bytes, self.capacity)
@@ -96,25 +107,59 @@ cdef class Scan(RowJob):
         cdef int64_t first_row = self.first_row + self.matrix.tile(unit // self.matrix.n_parts, &tile)
         cdef int64_t row, part = unit % self.matrix.n_parts
         cdef int64_t start = self.matrix.part_start(part), end = self.matrix.part_start(part + 1), column = start
-        cdef RowStats* out
         self.read_label_keys(tile, first_row, &total)
         later.label, later.label_key = total.label, total.label_key
+        for row in range(tile.n_rows if self.exclusions.starts else 0):
+            self.clear(&total, row)
         while column < end:
             piece = self.matrix.piece(&tile, column, end, stage)
             piece.first_column += self.first_column
-            out = &total if column == start else &later
-            if self.matrix.across:
-                loops.rank_across(&piece, self.consumer.wanted, stage + self.matrix.stage_bytes, out)
+            if self.exclusions.starts:
+                for row in range(tile.n_rows):
+                    self.absorb_remaining(&total, row, &piece, first_row + row * self.matrix.run.step, later)
+            elif column == start:
+                self.rank(&piece, NULL, counters, &total)
             else:
-                loops.rank_along(&piece, self.consumer.wanted, NULL if column == start else total.best_key, out)
-            if self.consumer.wanted >= WANT_SUM:
-                loops.sum_exponentials(&piece, self.consumer.wanted, self.matrix.across, out)
-                loops.decode(out.best_key, tile.n_rows, out.best)
-            for row in range(tile.n_rows if column != start else 0):
-                self.absorb(&total, row, &later, row)
+                self.rank(&piece, total.best_key, counters, &later)
+                for row in range(tile.n_rows):
+                    self.absorb(&total, row, &later, row)
             column += piece.n_columns
         if self.parts == NULL:
             self.finish(&total, tile.n_rows, first_row, worker)
+
+    cdef void rank(self, const Tile* piece, const int64_t* to_beat, char* counters, const RowStats* out) noexcept nogil:
+        cdef const Loops* loops = self.matrix.format.loops
+        if self.matrix.across:
+            loops.rank_across(piece, self.consumer.wanted, counters, out)
+        else:
+            loops.rank_along(piece, self.consumer.wanted, to_beat, out)
+        if self.consumer.wanted >= WANT_SUM:
+            loops.sum_exponentials(piece, self.consumer.wanted, self.matrix.across, out)
+            loops.decode(out.best_key, piece.n_rows, out.best)
+
+    cdef void clear(self, const RowStats* stats, int64_t row) noexcept nogil:
+        """Gives a row the stats of no scores at all."""
+        stats.n_above[row] = stats.n_tied[row] = stats.n_tied_before[row] = 0
+        stats.best_key[row], stats.best_column[row], stats.worst_key[row] = INT64_MIN, EMPTY, INT64_MAX
+        stats.best[row], stats.sum_exp[row] = -INFINITY, -1 if self.consumer.wanted == WANT_SOFTMAX else 0
+
+    cdef void absorb_remaining(
+        self, const RowStats* total, int64_t row, const Tile* piece, int64_t row_number, RowStats later
+    ) noexcept nogil:
+        """Adds the stats of what is not excluded from one row of a piece. `later` lends its memory."""
+        if total.label[row] == DROPPED:
+            return
+        cdef Excluded excluded = excluded_from(self.exclusions, row_number)
+        cdef int64_t label_place = place_of(excluded, total.label[row])
+        cdef Remaining rest
+        later.label, later.label_key = &label_place, total.label_key + row
+        open_row(&rest, piece, row, excluded)
+        while next_stretch(&rest):
+            later.best_column[0] = EMPTY
+            self.rank(&rest.stretch, NULL if total.best_column[row] == EMPTY else total.best_key + row, NULL, &later)
+            if later.best_column[0] != EMPTY:
+                later.best_column[0] = column_at(excluded, later.best_column[0])
+            self.absorb(total, row, &later, 0)
 
     cdef void join_parts(self, int64_t number) noexcept nogil:
         cdef Tile tile
@@ -148,7 +193,9 @@ cdef class Scan(RowJob):
             total.sum_exp[row] = joined_sum_exp(
                 total.sum_exp[row], total.best[row], later.sum_exp[slot], later.best[slot]
             )
-        if self.consumer.wanted != WANT_RANK and later.best_key[slot] > total.best_key[row]:
+        if self.consumer.wanted != WANT_RANK and (
+            later.best_key[slot] > total.best_key[row] or total.best_column[row] == EMPTY
+        ):
             total.best_key[row], total.best_column[row] = later.best_key[slot], later.best_column[slot]
             total.best[row] = later.best[slot]
 

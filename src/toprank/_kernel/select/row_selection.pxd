@@ -27,4 +27,4 @@ cdef int64_t groups_for(int64_t k) noexcept nogil
 cdef bint feed(
     Best* best, const Format* format, const char* scores, int64_t n, int64_t first_column, const Workspace* workspace
 ) noexcept nogil
-cdef void finish(Best* best, const Workspace* workspace) noexcept nogil
+cdef int64_t finish(Best* best, const Workspace* workspace) noexcept nogil

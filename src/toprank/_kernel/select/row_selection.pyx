@@ -43,16 +43,17 @@ cdef inline Entry shifted(Entry entry, int64_t first_column) noexcept nogil:
     return Entry(entry.key, first_column + entry.index)
 
 
-cdef void finish(Best* best, const Workspace* workspace) noexcept nogil:
-    """Leaves the columns of the best k in `best.heap.indices`, best first, and `best` empty."""
-    cdef int64_t place
+cdef int64_t finish(Best* best, const Workspace* workspace) noexcept nogil:
+    """Leaves the columns of the best k in `best.heap.indices`, best first, and `best` empty. Returns how many."""
+    cdef int64_t place, n_found = min(best.k, best.heap.size + best.n_pooled)
     if best.pool_capacity == 0:
         unwind(&best.heap)
     else:
         sort_entries(best.pool, best.n_pooled, workspace.spare)
-        for place in range(best.k):
+        for place in range(n_found):
             best.heap.indices[place] = best.pool[place].index
     best.n_pooled, best.full = 0, False
+    return n_found
 
 
 cdef inline bint prepare_filter(

@@ -3,7 +3,14 @@
 cimport numpy as cnp
 from libc.stdint cimport int64_t
 
+from types import SimpleNamespace
+
+import numpy as np
+
 from toprank._kernel.select.heap cimport Heap
+from toprank._kernel.runtime.exclusions cimport (
+    EXCLUSION_COST, Excluded, Exclusions, Remaining, column_at, excluded_from, exclusions_in, next_stretch, open_row,
+)
 from toprank._kernel.runtime.matrix cimport Matrix
 from toprank._kernel.select.row_selection cimport Best, Workspace, feed, finish, groups_for
 from toprank._kernel.simd cimport COLLECT_STEP, MAX_VECTOR_BYTES, Entry, Loops, Tile, ceil_div, clamp, round_up
@@ -12,6 +19,7 @@ from toprank._kernel.runtime.threads cimport Job, count_workers
 cnp.import_array()
 
 cdef enum:
+    EMPTY = -1  # in place of a column
     MAX_HEAP_K = 12  # above this, sorting a pool of survivors beats the heap
     MAX_LANE_K = 64  # an insertion takes k steps
     LANE_TOP_K_BYTES = 1 << 17
@@ -24,8 +32,11 @@ cdef enum:
     PLACE_COST = 12
 
 
-def select(cnp.ndarray scores, int64_t k, bint smallest, int n_threads):
-    """Returns (values, indices, whether a score is NaN). NaN comes last, and k is at most the row's length."""
+def select(cnp.ndarray scores, int64_t k, bint smallest, int n_threads, excluded=None):
+    """Returns (values, indices, whether a score is NaN). NaN comes last, and k is at most the row's length.
+
+    Where `excluded` leaves a row fewer than k, its last indices are EMPTY, and their values are not set.
+    """
     cdef cnp.npy_intp shape[64]
     cdef int axis, n_axes = cnp.PyArray_NDIM(scores)
     for axis in range(n_axes):
@@ -33,7 +44,7 @@ def select(cnp.ndarray scores, int64_t k, bint smallest, int n_threads):
     cdef Selection job = Selection.__new__(Selection)
     cdef bint empty = k == 0 or cnp.PyArray_SIZE(scores) == 0
     if not empty:
-        job.plan(scores, k, smallest, n_threads)
+        job.plan(scores, k, smallest, n_threads, excluded)
     shape[n_axes - 1] = k if empty else k * job.matrix.n_parts
     cdef cnp.ndarray values = cnp.PyArray_EMPTY(n_axes, shape, cnp.PyArray_TYPE(scores), False)
     cdef cnp.ndarray indices = cnp.PyArray_EMPTY(n_axes, shape, cnp.NPY_INT64, False)
@@ -50,18 +61,32 @@ def select(cnp.ndarray scores, int64_t k, bint smallest, int n_threads):
 def select_again(values, indices, int64_t k, bint smallest, int n_threads):
     """The best k of earlier selections that were joined in column order, so that ties still go to the lower."""
     cdef cnp.ndarray chosen, known = cnp.PyArray_GETCONTIGUOUS(indices)
-    values, chosen, _ = select(values, k, smallest, n_threads)
+    values, chosen, _ = select(values, k, smallest, n_threads, empty_places(known))
     cdef int64_t* places = <int64_t*>cnp.PyArray_DATA(chosen)
     cdef const int64_t* columns = <int64_t*>cnp.PyArray_DATA(known)
     cdef int64_t row, slot, width = cnp.PyArray_DIM(known, cnp.PyArray_NDIM(known) - 1)
     for row in range(cnp.PyArray_SIZE(chosen) // max(k, 1)):
         for slot in range(row * k, (row + 1) * k):
-            places[slot] = columns[row * width + places[slot]]
+            if places[slot] != EMPTY:
+                places[slot] = columns[row * width + places[slot]]
     return values, chosen
+
+
+cdef empty_places(cnp.ndarray indices):
+    """As exclusions, or None. No value could stand in for them, since any may be a real score."""
+    cdef const int64_t* columns = <int64_t*>cnp.PyArray_DATA(indices)
+    cdef int64_t slot, signs = 0, size = cnp.PyArray_SIZE(indices)
+    for slot in range(size):
+        signs |= columns[slot]
+    if signs >= 0:
+        return None
+    width, cells = cnp.PyArray_DIM(indices, cnp.PyArray_NDIM(indices) - 1), np.flatnonzero(indices == EMPTY)
+    return SimpleNamespace(starts=cells.searchsorted(np.arange(0, size + 1, width)), columns=cells % width)
 
 
 cdef class Selection(Job):
     cdef Matrix matrix
+    cdef Exclusions exclusions
     cdef int64_t k
     cdef double cost
     cdef char* values
@@ -70,16 +95,18 @@ cdef class Selection(Job):
     # Scratch holds the stage, then either the lanes' best k or the workspace and `n_open` rows' states.
     cdef int64_t scratch_bytes, maxima_bytes, groups_bytes, pool_capacity, n_open, state_bytes
 
-    cdef int plan(self, cnp.ndarray scores, int64_t k, bint smallest, int n_threads) except -1:
+    cdef int plan(self, cnp.ndarray scores, int64_t k, bint smallest, int n_threads, excluded) except -1:
         cdef Matrix matrix = Matrix.__new__(Matrix)
         matrix.lay_out(scores, smallest, None)
-        self.matrix, self.k = matrix, k
+        self.matrix, self.k, self.exclusions = matrix, k, exclusions_in(excluded)
         cdef const Loops* loops = matrix.format.loops
         cdef double n = matrix.n_columns, n_per_vector = min(loops.n_row_lanes, matrix.run.length)
         cdef double along_cost = n * loops.size + (k + 1) * ROW_COST
         cdef double across_cost = n * (VECTOR_COST + k * PLACE_COST) / n_per_vector
         cdef bint across = k <= MAX_LANE_K and (across_cost < along_cost or matrix.rows_adjacent)
         self.cost = matrix.n_rows * min(along_cost, across_cost)
+        if self.exclusions.starts:
+            across, self.cost = False, matrix.n_rows * along_cost + len(excluded.columns) * EXCLUSION_COST
         cdef int64_t lane_bytes = 2 * k * MAX_VECTOR_BYTES
         matrix.cut(
             across,
@@ -115,18 +142,20 @@ cdef class Selection(Job):
     cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:
         cdef Tile tile
         cdef int64_t part = unit % self.matrix.n_parts, width = self.k * self.matrix.n_parts
-        cdef int64_t slot = self.matrix.tile(unit // self.matrix.n_parts, &tile) * width + part * self.k
+        cdef int64_t first_row = self.matrix.tile(unit // self.matrix.n_parts, &tile)
+        cdef int64_t slot = first_row * width + part * self.k
         cdef int64_t start = self.matrix.part_start(part), end = self.matrix.part_start(part + 1)
         cdef int64_t row_step = self.matrix.run.step * width
         cdef bint saw_nan
         if self.matrix.across:
             saw_nan = self.select_across(&tile, start, end, self.indices + slot, row_step, scratch)
         else:
-            saw_nan = self.select_along(&tile, start, end, self.indices + slot, row_step, scratch)
+            saw_nan = self.select_along(&tile, first_row, start, end, self.indices + slot, row_step, scratch)
         if saw_nan:
             self.saw_nan = True
         cdef const Loops* loops = self.matrix.format.loops
-        loops.take(&tile, self.k, self.indices + slot, self.values + slot * loops.size, row_step)
+        if self.exclusions.starts == NULL:  # or else `finish_remaining` took them
+            loops.take(&tile, self.k, self.indices + slot, self.values + slot * loops.size, row_step)
 
     cdef bint select_across(
         self, const Tile* tile, int64_t start, int64_t end, int64_t* indices, int64_t row_step, char* stage
@@ -145,7 +174,8 @@ cdef class Selection(Job):
         return saw_nan
 
     cdef bint select_along(
-        self, const Tile* tile, int64_t start, int64_t end, int64_t* indices, int64_t row_step, char* stage
+        self, const Tile* tile, int64_t first_row, int64_t start, int64_t end, int64_t* indices, int64_t row_step,
+        char* stage,
     ) noexcept nogil:
         cdef char* maxima = stage + self.matrix.stage_bytes
         cdef char* groups = maxima + self.maxima_bytes
@@ -158,6 +188,7 @@ cdef class Selection(Job):
         cdef Tile piece
         cdef Best* best
         cdef Heap heap
+        cdef Excluded excluded
         while column < end:
             piece = self.matrix.piece(tile, column, end, stage)
             for row in range(tile.n_rows):
@@ -165,6 +196,12 @@ cdef class Selection(Job):
                 if column == start:
                     heap = Heap(best + 1, indices + row * row_step, 0, False)
                     best[0] = Best(self.k, heap, <Entry*>(best + 1), 0, self.pool_capacity, 0, False)
+                if self.exclusions.starts:
+                    excluded = excluded_from(self.exclusions, first_row + row * self.matrix.run.step)
+                    saw_nan |= self.feed_remaining(best, &piece, row, excluded, &workspace)
+                    if column + piece.n_columns == end:
+                        self.finish_remaining(best, tile[0], row, excluded, &workspace)
+                    continue
                 saw_nan |= feed(
                     best, &self.matrix.format, piece.data + row * piece.row_stride, piece.n_columns, column, &workspace
                 )
@@ -172,3 +209,26 @@ cdef class Selection(Job):
                     finish(best, &workspace)
             column += piece.n_columns
         return saw_nan
+
+    cdef bint feed_remaining(
+        self, Best* best, const Tile* piece, int64_t row, Excluded excluded, const Workspace* workspace
+    ) noexcept nogil:
+        cdef Remaining rest
+        cdef const Tile* stretch = &rest.stretch
+        cdef bint saw_nan = False
+        open_row(&rest, piece, row, excluded)
+        while next_stretch(&rest):
+            saw_nan |= feed(best, &self.matrix.format, stretch.data, stretch.n_columns, stretch.first_column, workspace)
+        return saw_nan
+
+    cdef void finish_remaining(
+        self, Best* best, Tile tile, int64_t row, Excluded excluded, const Workspace* workspace
+    ) noexcept nogil:
+        """Turns the best places into columns, and takes their values."""
+        cdef const Loops* loops = self.matrix.format.loops
+        cdef int64_t* indices = best.heap.indices
+        cdef int64_t slot, n_found = finish(best, workspace)
+        for slot in range(self.k):
+            indices[slot] = column_at(excluded, indices[slot]) if slot < n_found else EMPTY
+        tile.data, tile.n_rows = tile.data + row * tile.row_stride, 1
+        loops.take(&tile, n_found, indices, self.values + (indices - self.indices) * loops.size, 0)
