@@ -81,6 +81,26 @@ def test_large_arrays_on_any_number_of_threads(rng, shape, n_threads):
     assert_agrees(rng, scores, scores, n_threads=n_threads)
 
 
+@pytest.mark.parametrize("k", [1, 5, 100])
+@pytest.mark.parametrize("n_excluded", [1, 300, 60_000])
+def test_the_excluded_scores_are_the_best(rng, k, n_excluded):
+    scores = awkward.random_scores(rng, (3, 100_000))
+    mask = np.argsort(oracle.order(scores)) < n_excluded
+    assert_selects(scores, scores, mask, k, exclude=mask)
+    assert_ranks(rng, scores, scores, mask)
+
+
+@pytest.mark.usefixtures("every_simd_level")
+def test_an_excluded_nan_is_no_error(rng, cases):
+    for _ in cases[::3]:
+        scores = awkward.random_scores(rng, dtype=awkward.pick(rng, awkward.FLOATS), nan=True, min_classes=2)
+        mask = np.isnan(oracle.comparable(scores))
+        assert_selects(scores, scores, mask, awkward.random_k(rng, scores.shape[-1]), exclude=mask)
+        labels, where = mask.argmin(axis=-1), ~mask.all(axis=-1)
+        found = toprank.label_ranks(scores, labels, where=where, exclude=mask)
+        np.testing.assert_array_equal(found[where], oracle.ranks(scores, labels)[where])
+
+
 @pytest.mark.usefixtures("tiny_blocks")
 def test_chunks_that_split_rows_and_columns(rng, cases):
     for _ in cases:
@@ -271,6 +291,8 @@ def test_frames_are_checked_by_their_names():
     frame = pd.DataFrame([[3.0, 2, 1], [3, 2, 1]], ["x", "y"], list("abc"))
     assert toprank.label_ranks(frame, ["b", "c"], exclude=[["a"], []]).tolist() == [1, 3]
     assert toprank.evaluate_multilabel(frame, [["a"], ["b", "c"]], 1).hit_at == {1: 0.5}
+    with pytest.raises(ValueError, match="is 'a', but this call takes column indices alone"):
+        toprank.top_k(frame, 1, exclude=[["a"], []])
     with pytest.raises(ValueError, match="put the columns in one order"):
         toprank.top_k(frame, 1, exclude=frame[list("cba")] > 2)
     with pytest.raises(ValueError, match="same index in different orders"):

@@ -101,7 +101,7 @@ class MultilabelEvaluator(Accumulator):
     def update_predictions(self, *, y_pred: Any, y_true: Any, where: Any = None, sample_weight: Any = None) -> None:
         """Add a batch of predicted labels, where there are no scores.
 
-        Unless `y_true` is a matrix, the evaluator must know its labels, from `n_classes`, `classes` or an earlier batch.
+        Unless `y_true` is a matrix, the labels must be known, from `n_classes`, `classes` or an earlier batch.
 
         Parameters
         ----------

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from toprank._inputs.label_sets import EXCLUSIONS, GivenLabels
-from toprank._inputs.labels import LabelReader
+from toprank._inputs.labels import IndexReader
 from toprank._inputs.libraries import Array, selection_like, value_range
 from toprank._inputs.names import check_same_names
 from toprank._inputs.options import Integer, Mode, NanPolicy, allows_nan, check_integer, check_threads, wants_smallest
@@ -86,9 +86,7 @@ def top_k(
     source, allow_nan = open_scores(scores, axis, allow_sparse=True), allows_nan(nan_policy)
     if exclude is not None:
         check_same_names({"scores": scores, "exclude": exclude}, axis)
-        source.excluded = GivenLabels(exclude, source.axis, EXCLUSIONS).read(
-            source.shape, None, LabelReader(None, None)
-        )
+        source.excluded = GivenLabels(exclude, source.axis, EXCLUSIONS).read(source.shape, None, IndexReader())
     k, smallest = min(check_integer("k", k, 0), source.shape[-1]), wants_smallest(mode)
     values, indices, saw_nan = source.top_k(k, smallest, check_threads(n_threads))
     if saw_nan and not allow_nan:

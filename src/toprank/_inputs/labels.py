@@ -91,6 +91,18 @@ class LabelReader:
         return (f"is {label!r}, but the {n_classes:,} classes are numbered 0 to {n_classes - 1}{hint}",)
 
 
+class IndexReader(LabelReader):
+    """For a call that has no `classes`."""
+
+    def __init__(self) -> None:
+        super().__init__(None, None)
+
+    def why_unknown(self, label: Any, n_classes: int) -> Wording:
+        if isinstance(label, str | bytes):
+            return (f"is {plain(label)!r}, but this call takes column indices alone",)
+        return super().why_unknown(label, n_classes)
+
+
 class Labels:
     """Each row's label, flat: `raw` as it was given, and `columns` as an index. `keep` marks the rows to judge."""
 

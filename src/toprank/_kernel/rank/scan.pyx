@@ -7,9 +7,8 @@ from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 from toprank._kernel.rank.consumer cimport (
     DROPPED, EMPTY, N_FIELDS, RowConsumer, RowJob, TileStats, joined_sum_exp, stats_in,
 )
-from toprank._kernel.runtime.exclusions cimport (
-    Excluded, Exclusions, Remaining, column_at, excluded_from, exclusions_in, next_stretch, open_row, place_of,
-)
+from toprank._kernel.rank.remaining cimport Remaining, column_at, next_stretch, open_row, origin_of, place_of
+from toprank._kernel.runtime.exclusions cimport Excluded, Exclusions, excluded_between, exclusions_in
 from toprank._kernel.runtime.matrix cimport Matrix
 from toprank._kernel.runtime.memory cimport new_words
 from toprank._kernel.runtime.threads cimport count_workers
@@ -30,6 +29,8 @@ cdef enum:
     SUMMED_TILE_ROWS = 512
     SUM_COST = 2  # against that of reading the score
     N_COUNTERS = 8  # vectors that `rank_across` keeps for each vector of rows
+    MAX_KEYS = 64  # of excluded scores, looked up at once
+    MAX_ROW_LANES = 16  # the loops read and write the stats in whole vectors
 
 
 def scan(cnp.ndarray scores, labels, keep, RowConsumer consumer, int n_threads, excluded=None):
@@ -76,7 +77,9 @@ cdef class Scan(RowJob):
         cdef double row_cost = matrix.n_columns * loops.size * (1.0 + SUM_COST * summed) + self.consumer.row_cost
         cdef double cost = matrix.n_rows * row_cost
         cdef bint short_rows = matrix.n_columns < MAX_ACROSS_VECTORS * loops.n_row_lanes
-        cdef bint across = (matrix.rows_adjacent or short_rows) and self.n_classes < 2**31 and not self.exclusions.starts
+        cdef bint across = (matrix.rows_adjacent or short_rows) and self.n_classes < 2**31
+        if self.exclusions.starts and not (short_rows and matrix.columns_adjacent):
+            across = False  # a row may have to be read again, along its columns
         cdef int64_t max_rows = MAX_ADJACENT_TILE_ROWS if matrix.rows_adjacent else MAX_TILE_ROWS
         cdef int64_t max_width = loops.max_rank_width
         if summed:
@@ -99,7 +102,7 @@ cdef class Scan(RowJob):
 
     cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:
         cdef char* stage = scratch + 2 * self.stats_bytes
-        cdef char* counters = stage + self.matrix.stage_bytes
+        cdef char* counters = stage + self.matrix.stage_bytes if self.matrix.across else NULL
         cdef char* memory = self.parts + unit * self.stats_bytes if self.parts else scratch
         cdef RowStats total = stats_in(memory, self.capacity)
         cdef RowStats later = stats_in(scratch + self.stats_bytes, self.capacity)
@@ -115,8 +118,7 @@ cdef class Scan(RowJob):
             piece = self.matrix.piece(&tile, column, end, stage)
             piece.first_column += self.first_column
             if self.exclusions.starts:
-                for row in range(tile.n_rows):
-                    self.absorb_remaining(&total, row, &piece, first_row + row * self.matrix.run.step, later)
+                self.absorb_except(&total, tile, &piece, first_row, counters, later)
             elif column == start:
                 self.rank(&piece, NULL, counters, &total)
             else:
@@ -128,13 +130,14 @@ cdef class Scan(RowJob):
             self.finish(&total, tile.n_rows, first_row, worker)
 
     cdef void rank(self, const Tile* piece, const int64_t* to_beat, char* counters, const RowStats* out) noexcept nogil:
+        """Reads along the rows if there are no `counters`."""
         cdef const Loops* loops = self.matrix.format.loops
-        if self.matrix.across:
+        if counters:
             loops.rank_across(piece, self.consumer.wanted, counters, out)
         else:
             loops.rank_along(piece, self.consumer.wanted, to_beat, out)
         if self.consumer.wanted >= WANT_SUM:
-            loops.sum_exponentials(piece, self.consumer.wanted, self.matrix.across, out)
+            loops.sum_exponentials(piece, self.consumer.wanted, counters != NULL, out)
             loops.decode(out.best_key, piece.n_rows, out.best)
 
     cdef void clear(self, const RowStats* stats, int64_t row) noexcept nogil:
@@ -143,20 +146,71 @@ cdef class Scan(RowJob):
         stats.best_key[row], stats.best_column[row], stats.worst_key[row] = INT64_MIN, EMPTY, INT64_MAX
         stats.best[row], stats.sum_exp[row] = -INFINITY, -1 if self.consumer.wanted == WANT_SOFTMAX else 0
 
-    cdef void absorb_remaining(
-        self, const RowStats* total, int64_t row, const Tile* piece, int64_t row_number, RowStats later
+    cdef void absorb_except(
+        self, const RowStats* total, Tile tile, const Tile* piece, int64_t first_row, char* counters, RowStats later
     ) noexcept nogil:
-        """Adds the stats of what is not excluded from one row of a piece. `later` lends its memory."""
-        if total.label[row] == DROPPED:
-            return
-        cdef Excluded excluded = excluded_from(self.exclusions, row_number)
+        """Adds a piece's stats, less its excluded columns. `later` lends its memory."""
+        cdef int64_t row, start = piece.first_column, end = start + piece.n_columns
+        cdef Excluded excluded
+        # Counts can be put right afterwards. A sum cannot, but across rows the others' come almost free.
+        cdef bint ranks_all = self.matrix.across or self.consumer.wanted < WANT_SUM
+        if ranks_all:  # an integer may have the key that `clear` gives, and must be located even so
+            self.rank(piece, total.best_key if self.matrix.format.loops.has_nan else NULL, counters, &later)
+        if self.matrix.across:  # the piece may be transposed
+            tile.data += (start - self.first_column) * tile.column_stride
+            tile.first_column, tile.n_columns = start, piece.n_columns
+        else:
+            tile = piece[0]
+        for row in range(tile.n_rows):
+            if total.label[row] == DROPPED:
+                continue
+            excluded = excluded_between(self.exclusions, first_row + row * self.matrix.run.step, start, end)
+            if ranks_all and (excluded.n == 0 or self.discount(total, &later, &tile, row, excluded)):
+                self.absorb(total, row, &later, row)
+            else:
+                self.absorb_remaining(total, &tile, row, excluded)
+
+    cdef bint discount(
+        self, const RowStats* total, const RowStats* later, const Tile* piece, int64_t row, Excluded excluded
+    ) noexcept nogil:
+        """Takes excluded scores out of a row's counts in `later`. Returns whether they left no other trace there."""
+        cdef const Loops* loops = self.matrix.format.loops
+        if self.consumer.wanted >= WANT_SUM or (loops.has_nan and later.worst_key[row] <= loops.nan_key):
+            return False
+        cdef int64_t keys[MAX_KEYS]
+        cdef int64_t i, done = 0, own = later.label_key[row], label = later.label[row]
+        cdef int64_t n_above = 0, n_tied = 0, n_tied_before = 0, best = INT64_MIN
+        cdef Tile same_row = Tile(origin_of(piece, row), 0, 0, 0, piece.column_stride, 0, piece.flip, 0, 0)
+        cdef RowStats some = later[0]
+        while done < excluded.n:
+            same_row.n_rows = min(excluded.n - done, <int64_t>MAX_KEYS)
+            some.label, some.label_key = <int64_t*>excluded.columns + done, keys
+            loops.label_keys(&same_row, &some)
+            for i in range(same_row.n_rows):
+                n_above += keys[i] > own
+                n_tied += keys[i] == own
+                n_tied_before += (keys[i] == own) & (some.label[i] < label)
+                best = max(best, keys[i])
+            done += same_row.n_rows
+        later.n_above[row] -= n_above
+        later.n_tied[row] -= n_tied
+        later.n_tied_before[row] -= n_tied_before
+        return self.consumer.wanted == WANT_RANK or best < max(later.best_key[row], total.best_key[row])
+
+    cdef void absorb_remaining(
+        self, const RowStats* total, const Tile* piece, int64_t row, Excluded excluded
+    ) noexcept nogil:
+        """Adds the stats of one row of a piece, without reading its excluded columns."""
+        cdef int64_t memory[N_FIELDS * MAX_ROW_LANES]
         cdef int64_t label_place = place_of(excluded, total.label[row])
+        cdef RowStats later = stats_in(<char*>memory, MAX_ROW_LANES)
+        cdef const int64_t* to_beat
         cdef Remaining rest
         later.label, later.label_key = &label_place, total.label_key + row
         open_row(&rest, piece, row, excluded)
         while next_stretch(&rest):
-            later.best_column[0] = EMPTY
-            self.rank(&rest.stretch, NULL if total.best_column[row] == EMPTY else total.best_key + row, NULL, &later)
+            later.best_column[0], to_beat = EMPTY, NULL if total.best_column[row] == EMPTY else total.best_key + row
+            self.rank(&rest.stretch, to_beat, NULL, &later)
             if later.best_column[0] != EMPTY:
                 later.best_column[0] = column_at(excluded, later.best_column[0])
             self.absorb(total, row, &later, 0)

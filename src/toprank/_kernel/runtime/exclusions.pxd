@@ -1,16 +1,7 @@
-# Reads a row as if its excluded columns had been deleted. A score's *place* is its index in what remains.
+# The columns that are excluded from each row, as the kernel sees them.
 
 cimport numpy as cnp
 from libc.stdint cimport int64_t
-from libc.string cimport memcpy
-
-from toprank._kernel.simd cimport Tile
-
-cdef enum:
-    # A call to a loop costs as much as copying a few kilobytes, so shorter stretches are gathered first.
-    MIN_IN_PLACE_BYTES = 1 << 12
-    GATHERED_BYTES = 1 << 15
-    EXCLUSION_COST = 200  # in the unit of the threads module
 
 
 ctypedef struct Exclusions:
@@ -20,18 +11,9 @@ ctypedef struct Exclusions:
 
 
 ctypedef struct Excluded:
-    # One row's, in order.
+    # Some of one row's, in order.
     const int64_t* columns
     int64_t n
-
-
-ctypedef struct Remaining:
-    # What is still to be read of one row of a piece.
-    Excluded excluded
-    const char* origin  # where column 0 would lie
-    int64_t column, end, n_skipped
-    Tile stretch  # one row, whose `first_column` is a place
-    char gathered[GATHERED_BYTES]
 
 
 cdef inline Exclusions exclusions_in(sets):
@@ -41,54 +23,20 @@ cdef inline Exclusions exclusions_in(sets):
     return Exclusions(<int64_t*>cnp.PyArray_DATA(sets.starts), <int64_t*>cnp.PyArray_DATA(sets.columns))
 
 
-cdef inline Excluded excluded_from(Exclusions exclusions, int64_t row) noexcept nogil:
-    return Excluded(exclusions.columns + exclusions.starts[row], exclusions.starts[row + 1] - exclusions.starts[row])
+cdef inline Excluded excluded_between(Exclusions exclusions, int64_t row, int64_t start, int64_t end) noexcept nogil:
+    cdef int64_t first = exclusions.starts[row]
+    cdef Excluded whole = Excluded(exclusions.columns + first, exclusions.starts[row + 1] - first)
+    if whole.n == 0 or (start <= whole.columns[0] and whole.columns[whole.n - 1] < end):
+        return whole
+    first = count_below(whole, start, 0)
+    return Excluded(whole.columns + first, count_below(whole, end, 0) - first)
 
 
 cdef inline int64_t count_below(Excluded excluded, int64_t bound, int64_t slope) noexcept nogil:
-    """How many have columns[i] - slope * i below `bound`. No branch here could be predicted, so there is none."""
+    """How many have columns[i] - slope * i below `bound`."""
     cdef int64_t low = 0, n = excluded.n, middle
     while n > 1:
         middle = low + n // 2
         low = middle if excluded.columns[middle] - slope * middle < bound else low
         n -= n // 2
     return low + (n > 0 and excluded.columns[low] - slope * low < bound)
-
-
-cdef inline int64_t place_of(Excluded excluded, int64_t column) noexcept nogil:
-    return column - count_below(excluded, column, 0)
-
-
-cdef inline int64_t column_at(Excluded excluded, int64_t place) noexcept nogil:
-    return place + count_below(excluded, place + 1, 1)
-
-
-cdef inline void open_row(Remaining* rest, const Tile* piece, int64_t row, Excluded excluded) noexcept nogil:
-    """For a piece whose columns lie side by side."""
-    rest.excluded, rest.stretch = excluded, piece[0]
-    rest.stretch.n_rows = 1
-    rest.origin = piece.data + row * piece.row_stride - piece.first_column * piece.column_stride
-    rest.column, rest.end = piece.first_column, piece.first_column + piece.n_columns
-    rest.n_skipped = count_below(excluded, rest.column, 0) if rest.column else 0
-
-
-cdef inline bint next_stretch(Remaining* rest) noexcept nogil:
-    """Points `rest.stretch` to the next remaining scores, side by side. Returns whether there are any."""
-    cdef Excluded excluded = rest.excluded
-    cdef int64_t column = rest.column, end = rest.end, n_skipped = rest.n_skipped, size = rest.stretch.column_stride
-    cdef int64_t stop, n_bytes, n = 0
-    cdef bint in_place = False
-    rest.stretch.data, rest.stretch.first_column = rest.gathered, column - n_skipped
-    while column < end and not in_place:
-        stop = min(excluded.columns[n_skipped], end) if n_skipped < excluded.n else end
-        n_bytes = (stop - column) * size
-        in_place = n_bytes >= MIN_IN_PLACE_BYTES or (n == 0 and stop == end)
-        if n and (in_place or n * size + n_bytes > GATHERED_BYTES):
-            break
-        if in_place:
-            rest.stretch.data = rest.origin + column * size
-        else:
-            memcpy(rest.gathered + n * size, rest.origin + column * size, n_bytes)
-        n, column, n_skipped = n + stop - column, stop + 1, n_skipped + 1
-    rest.column, rest.n_skipped, rest.stretch.n_columns = column, n_skipped, n
-    return n > 0

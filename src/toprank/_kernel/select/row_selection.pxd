@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+from toprank._kernel.runtime.exclusions cimport Excluded
 from toprank._kernel.select.heap cimport Heap
 from toprank._kernel.simd cimport Entry, Format
 
@@ -26,5 +27,9 @@ ctypedef struct Best:
 cdef int64_t groups_for(int64_t k) noexcept nogil
 cdef bint feed(
     Best* best, const Format* format, const char* scores, int64_t n, int64_t first_column, const Workspace* workspace
+) noexcept nogil
+cdef bint feed_except(
+    Best* best, const Format* format, const char* scores, int64_t n, int64_t first_column, const Workspace* workspace,
+    Excluded excluded,
 ) noexcept nogil
 cdef int64_t finish(Best* best, const Workspace* workspace) noexcept nogil

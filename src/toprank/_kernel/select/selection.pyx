@@ -8,11 +8,9 @@ from types import SimpleNamespace
 import numpy as np
 
 from toprank._kernel.select.heap cimport Heap
-from toprank._kernel.runtime.exclusions cimport (
-    EXCLUSION_COST, Excluded, Exclusions, Remaining, column_at, excluded_from, exclusions_in, next_stretch, open_row,
-)
+from toprank._kernel.runtime.exclusions cimport Excluded, Exclusions, excluded_between, exclusions_in
 from toprank._kernel.runtime.matrix cimport Matrix
-from toprank._kernel.select.row_selection cimport Best, Workspace, feed, finish, groups_for
+from toprank._kernel.select.row_selection cimport Best, Workspace, feed_except, finish, groups_for
 from toprank._kernel.simd cimport COLLECT_STEP, MAX_VECTOR_BYTES, Entry, Loops, Tile, ceil_div, clamp, round_up
 from toprank._kernel.runtime.threads cimport Job, count_workers
 
@@ -24,12 +22,14 @@ cdef enum:
     MAX_LANE_K = 64  # an insertion takes k steps
     LANE_TOP_K_BYTES = 1 << 17
     MAX_TILE_ROWS = 1024
+    MAX_GROUPED_EXCLUSIONS = 1 << 14  # a row with more goes without a floor, which keeps the workspace small
     MAXIMA_BYTES = 1 << 19
     ALL_MAXIMA_BYTES = 1 << 24
     # In the unit of the threads module; fitted on 10 to 1,000 classes and k from 1 to 20, with AVX2.
     ROW_COST = 500  # along a row: 25 ns, and as much again for each score selected
     VECTOR_COST = 66  # across rows: 3.3 ns for each vector, and 0.6 ns for each place that it passes
     PLACE_COST = 12
+    EXCLUSION_COST = 200
 
 
 def select(cnp.ndarray scores, int64_t k, bint smallest, int n_threads, excluded=None):
@@ -120,13 +120,14 @@ cdef class Selection(Job):
         if across:
             self.scratch_bytes += ceil_div(matrix.max_tile_rows, loops.n_row_lanes) * lane_bytes
         else:
-            self.scratch_bytes += self.size_workspace()
+            self.scratch_bytes += self.size_workspace(np.diff(excluded.starts).max() if self.exclusions.starts else 0)
         return 0
 
-    cdef int64_t size_workspace(self) noexcept:
+    cdef int64_t size_workspace(self, int64_t most_excluded) noexcept:
         cdef Matrix matrix = self.matrix
         cdef int64_t size = matrix.format.loops.size, part_width = ceil_div(matrix.n_columns, matrix.n_parts)
-        self.groups_bytes = round_up(min(groups_for(self.k), matrix.piece_width) * size, MAX_VECTOR_BYTES)
+        cdef int64_t n_groups = groups_for(self.k + min(most_excluded, MAX_GROUPED_EXCLUSIONS))
+        self.groups_bytes = round_up(min(n_groups, matrix.piece_width) * size, MAX_VECTOR_BYTES)
         self.maxima_bytes = clamp(matrix.piece_width * size, 1024, MAXIMA_BYTES)
         self.maxima_bytes = min(self.maxima_bytes, ALL_MAXIMA_BYTES // matrix.n_workers)
         self.maxima_bytes = round_up(max(self.maxima_bytes, 2 * self.groups_bytes), MAX_VECTOR_BYTES)
@@ -154,7 +155,7 @@ cdef class Selection(Job):
         if saw_nan:
             self.saw_nan = True
         cdef const Loops* loops = self.matrix.format.loops
-        if self.exclusions.starts == NULL:  # or else `finish_remaining` took them
+        if self.exclusions.starts == NULL:  # or else `take_found` took them
             loops.take(&tile, self.k, self.indices + slot, self.values + slot * loops.size, row_step)
 
     cdef bint select_across(
@@ -183,52 +184,38 @@ cdef class Selection(Job):
             maxima, self.maxima_bytes, groups, self.groups_bytes, <Entry*>(groups + self.groups_bytes)
         )
         cdef char* states = <char*>(workspace.spare + self.pool_capacity)
-        cdef int64_t row, column = start
+        cdef int64_t row, n_found, piece_end, column = start, step = self.matrix.run.step
         cdef bint saw_nan = False
         cdef Tile piece
         cdef Best* best
         cdef Heap heap
-        cdef Excluded excluded
+        cdef Excluded excluded = Excluded(NULL, 0)
         while column < end:
             piece = self.matrix.piece(tile, column, end, stage)
+            piece_end = column + piece.n_columns
             for row in range(tile.n_rows):
                 best = <Best*>(states + min(row, self.n_open - 1) * self.state_bytes)
                 if column == start:
                     heap = Heap(best + 1, indices + row * row_step, 0, False)
                     best[0] = Best(self.k, heap, <Entry*>(best + 1), 0, self.pool_capacity, 0, False)
                 if self.exclusions.starts:
-                    excluded = excluded_from(self.exclusions, first_row + row * self.matrix.run.step)
-                    saw_nan |= self.feed_remaining(best, &piece, row, excluded, &workspace)
-                    if column + piece.n_columns == end:
-                        self.finish_remaining(best, tile[0], row, excluded, &workspace)
-                    continue
-                saw_nan |= feed(
-                    best, &self.matrix.format, piece.data + row * piece.row_stride, piece.n_columns, column, &workspace
+                    excluded = excluded_between(self.exclusions, first_row + row * step, column, piece_end)
+                saw_nan |= feed_except(
+                    best, &self.matrix.format, piece.data + row * piece.row_stride, piece.n_columns, column, &workspace,
+                    excluded,
                 )
-                if column + piece.n_columns == end:
-                    finish(best, &workspace)
-            column += piece.n_columns
+                if piece_end == end:
+                    n_found = finish(best, &workspace)
+                    if self.exclusions.starts:
+                        self.take_found(tile[0], row, best.heap.indices, n_found)
+            column = piece_end
         return saw_nan
 
-    cdef bint feed_remaining(
-        self, Best* best, const Tile* piece, int64_t row, Excluded excluded, const Workspace* workspace
-    ) noexcept nogil:
-        cdef Remaining rest
-        cdef const Tile* stretch = &rest.stretch
-        cdef bint saw_nan = False
-        open_row(&rest, piece, row, excluded)
-        while next_stretch(&rest):
-            saw_nan |= feed(best, &self.matrix.format, stretch.data, stretch.n_columns, stretch.first_column, workspace)
-        return saw_nan
-
-    cdef void finish_remaining(
-        self, Best* best, Tile tile, int64_t row, Excluded excluded, const Workspace* workspace
-    ) noexcept nogil:
-        """Turns the best places into columns, and takes their values."""
+    cdef void take_found(self, Tile tile, int64_t row, int64_t* indices, int64_t n_found) noexcept nogil:
+        """Takes the values of a row that may have fewer than k."""
         cdef const Loops* loops = self.matrix.format.loops
-        cdef int64_t* indices = best.heap.indices
-        cdef int64_t slot, n_found = finish(best, workspace)
-        for slot in range(self.k):
-            indices[slot] = column_at(excluded, indices[slot]) if slot < n_found else EMPTY
+        cdef int64_t slot
+        for slot in range(n_found, self.k):
+            indices[slot] = EMPTY
         tile.data, tile.n_rows = tile.data + row * tile.row_stride, 1
         loops.take(&tile, n_found, indices, self.values + (indices - self.indices) * loops.size, 0)
