@@ -50,7 +50,7 @@ def by_row(flag: str, stem: str, what: str) -> Decorator:
 files = click.argument("files", nargs=-1, required=True, type=FILE)
 labels = together(
     by_row("--labels", "label", "true labels"),
-    click.option("--labels-header/--no-labels-header", default=None, help="--header, for files of labels or weights."),
+    click.option("--labels-header/--no-labels-header", default=None, help="--header, for files beside the scores."),
     by_row("--where", "where", "true or false, for the rows to judge"),
     click.option("--id-column", metavar="NAME[=OTHER]", help="The key that joins tables.  [default: found]"),
     click.option("--by-position", is_flag=True, help="Pair the tables' rows in their order, whatever their keys."),
@@ -67,6 +67,12 @@ report_outputs = together(
 n_threads = click.option("--n-threads", type=int, help="[default: every core]")
 scores = together(
     click.option("--key", metavar="NAME", help="The array or column of scores, in a file that has several."),
+    click.option("--weights", type=FILE, multiple=True, help="A head, (classes, features). FILES then hold features."),
+    click.option("--weights-key", metavar="NAME", help="The head's weights, in a file that has several arrays."),
+    click.option("--bias", type=FILE, multiple=True, help="The head's bias, with a value for each class."),
+    click.option("--bias-key", metavar="NAME", help="The bias's array, in the file of --bias or else of --weights."),
+    click.option("--exclude", type=FILE, multiple=True, help="Each row's classes to leave out; repeat it for shards."),
+    click.option("--exclude-key", metavar="NAME", help="The array of classes to leave out."),
     click.option("--classes", metavar="FILE|A,B", help="The columns' labels, in order."),
     click.option("--class-names", metavar="FILE|A,B", help="What to call the columns."),
     click.option("--axis", type=int, help="The class axis.  [default: -1]"),
@@ -102,7 +108,7 @@ def commands() -> None:
 @files
 @click.option("-k", "--k", type=several_ks, metavar="K,K", help="[default: 1,5; with --multilabel, 1,3,5]")
 @labels
-@by_row("--sample-weight", "sample-weight", "weights")
+@by_row("--sample-weight", "sample-weight", "sample weights")
 @click.option(
     "--prediction-column",
     "--prediction-key",
@@ -127,6 +133,7 @@ def evaluate(files: tuple[Path, ...], **flags: Any) -> None:
       toprank eval scores.csv --label-column label --json -
       toprank eval preds.csv --label-column true --prediction-column predicted --confidence-column confidence
       toprank eval scores.npy --labels truth.npz --multilabel
+      toprank eval hidden.npy --weights model.safetensors --weights-key lm_head.weight --labels tokens.npy
     """
     from toprank.cli import evaluation
 
@@ -164,8 +171,9 @@ def top(files: tuple[Path, ...], **flags: Any) -> None:
     """Lists each row's k best classes, best first.
 
     \b
-    Example:
+    Examples:
       toprank top logits.npy -k 10 --output best.parquet
+      toprank top users.npy --weights items.npy --exclude seen.npz -k 10
     """
     from toprank.cli import selection
 
@@ -183,8 +191,9 @@ def compare(files: tuple[Path, ...], **flags: Any) -> None:
     """Tests whether models differ in top-k accuracy. Each of FILES holds one model's scores.
 
     \b
-    Example:
+    Examples:
       toprank compare a.npy b.npy --labels labels.npy -k 5
+      toprank compare a.npy b.npy --weights head-a.npy --weights head-b.npy --labels labels.npy
     """
     from toprank.cli import evaluation
 

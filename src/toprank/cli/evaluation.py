@@ -9,7 +9,7 @@ from toprank.cli.delivery import as_json, deliver, report_outputs
 from toprank.cli.files import Files
 from toprank.cli.inputs import Inputs
 from toprank.cli.messages import InputError, as_flag, listing
-from toprank.cli.outputs import check_outputs, progress
+from toprank.cli.outputs import check_outputs
 
 _PASSED_ON = ("k", "score_type", "threshold", "n_classes", "n_bins", "confusion", "axis", "nan_policy", "n_threads")
 
@@ -31,6 +31,10 @@ def evaluate(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
     for name in ("n_bins", "confusion", "ignore_index") if flags["multilabel"] else ():
         if flags[name] is not None:
             raise InputError(f"{as_flag(name)} does not apply to --multilabel")
+    if flags["prediction_column"] and flags["weights"]:
+        raise InputError("--weights makes scores, so it does not go with --prediction-column; see --sample-weight")
+    if (flags["prediction_column"] or flags["multilabel"]) and (flags["exclude"] or flags["exclude_key"]):
+        raise InputError("--exclude does not apply to --prediction-column or --multilabel")
     infers_classes = flags["prediction_column"] and not (flags["multilabel"] or flags["classes"] or flags["n_classes"])
     if flags["save"] and infers_classes:
         raise InputError("--save needs --classes or --n-classes with predictions, or each job would find other classes")
@@ -53,7 +57,7 @@ def report_on(inputs: Inputs) -> Any:
         with inputs.blaming():
             return toprank.evaluate_predictions(**inputs.rows, **inputs.options)
     if is_multilabel and not has_predictions:
-        [scores] = whole_scores(inputs)
+        [scores] = inputs.whole_scores()
         with inputs.blaming():
             return toprank.evaluate_multilabel(scores, **inputs.rows, **inputs.options)
     evaluator = accumulate(inputs)
@@ -72,36 +76,14 @@ def accumulate(inputs: Inputs) -> Any:
         with inputs.blaming():
             evaluator.update_predictions(**inputs.rows)
     elif flags["multilabel"] or inputs.scores[0].has_classes_first(flags["axis"]):
-        [scores] = whole_scores(inputs)
+        [scores] = inputs.whole_scores()
         with inputs.blaming():
             evaluator.update(scores, **inputs.rows)
     else:
-        update_by_blocks(evaluator, inputs)
+        for first_row, block, rows in inputs.blocks():
+            with inputs.blaming(first_row):
+                evaluator.update(block, **rows)
     return evaluator
-
-
-def update_by_blocks(evaluator: Any, inputs: Inputs) -> None:
-    [scores] = inputs.scores
-    start, n_rows = 0, min(values.shape[0] for values in inputs.rows.values())
-    with progress(n_rows) as bar:
-        for block in scores.blocks():
-            end = start + block.shape[0]
-            # Past the labels' end, the rows are only counted, for the error.
-            if end <= n_rows:
-                rows = {
-                    name: values if end - start == n_rows else values[start:end] for name, values in inputs.rows.items()
-                }
-                with inputs.blaming(start):
-                    evaluator.update(block, **rows)
-            bar.update(end - start)
-            start = end
-    inputs.check_all_read()
-
-
-def whole_scores(inputs: Inputs) -> list[Any]:
-    wholes = [scores.whole() for scores in inputs.scores]
-    inputs.check_all_read()
-    return wholes
 
 
 def compare(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
@@ -110,7 +92,7 @@ def compare(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
         raise InputError("a file is listed twice")
     inputs = read_inputs([(path,) for path in paths], flags)
     baseline = dict(zip(map(str, paths), names, strict=True)).get(flags["baseline"], flags["baseline"])
-    models, class_names = dict(zip(names, whole_scores(inputs), strict=True)), inputs.options.pop("class_names")
+    models, class_names = dict(zip(names, inputs.whole_scores(), strict=True)), inputs.options.pop("class_names")
     for name, model in zip(names, inputs.files.models, strict=True):
         model.name = name  # by which the library's errors will blame it
     with inputs.blaming():

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from toprank.cli.heads import open_heads
 from toprank.cli.messages import InputError, as_flag, listing
 from toprank.cli.readers.base import Dialect, Table
 from toprank.cli.shards import Shards, are_numbered, shard_order
@@ -18,6 +19,7 @@ ROLES = {
     "sample_weight": ("sample_weight", "sample_weight_column"),
     "where": ("where", "where_column"),
     "confidence": ("", "confidence_column"),
+    "exclude": ("exclude", "exclude_key"),
 }
 
 
@@ -37,6 +39,7 @@ class Files:
             Shards([paths[at] for at in self.shard_order], self.dialect, [*self.taken, *predictions], not predictions)
             for paths in models
         ]
+        self.heads = open_heads(flags, len(models))
         self.holders = {argument: holder for argument in ROLES if (holder := self.open_holder(argument))}
         self.groups = [*dict.fromkeys([*self.models, *self.holders.values()])]
         self.check_flags()
@@ -48,7 +51,8 @@ class Files:
     @property
     def paths(self) -> list[Path]:
         lists = [Path(self.flags[name]) for name in ("classes", "class_names") if self.flags[name]]
-        return [file.path for shards in self.groups for file in shards.files] + lists
+        heads = [*self.flags["weights"], *self.flags["bias"]]
+        return [file.path for shards in self.groups for file in shards.files] + heads + lists
 
     def open_holder(self, argument: str) -> Shards | None:
         files_flag, column_flag = ROLES[argument]
@@ -58,7 +62,7 @@ class Files:
         follows = len(paths) == len(self.shard_order) and not are_numbered(paths)
         known_names = [name for table in self.models[0].tables[:1] for name in key_like_names(table)]
         dialect = dataclasses.replace(
-            self.dialect, header=self.flags["labels_header"], known_names=(*self.dialect.known_names, *known_names)
+            self.dialect, header=self.flags.get("labels_header"), known_names=(*self.dialect.known_names, *known_names)
         )
         in_order = [paths[shard] for shard in (self.shard_order if follows else shard_order(paths))]
         return Shards(in_order, dialect, self.taken, argument == "y_true" and self.flags.get("multilabel", False))
@@ -73,6 +77,11 @@ class Files:
             raise InputError("--id-column joins the rows and --by-position does not; pass one of them")
         if self.flags["score_columns"] and not any(model.tables for model in self.models):
             raise InputError(f"{files[0].path}: --score-columns names a table's columns; for an array, see --key")
+        if "exclude" in self.holders and (tables := self.holders["exclude"].tables):
+            raise InputError(
+                f"{tables[0].path}: it is a table, but --exclude needs a sparse .npz file, a boolean matrix, "
+                "or an array of ids padded with -1"
+            )
 
     def join(self) -> str | None:
         """Puts each table in the order of the first one that it shares a key with. Returns the key's name."""
@@ -118,6 +127,7 @@ class Files:
             column = holder.table.names[holder.column_in(holder.table, None, "--label-column")]
         return {
             "files": [str(file.path) for model in self.models for file in model.files],
+            **{f"{name}_files": [*map(str, self.flags[name])] for name in ("weights", "bias") if self.flags[name]},
             "label_files": [str(file.path) for file in holder.files],
             "key": self.key,
             "label_column": column,

@@ -9,15 +9,23 @@ import numpy as np
 import toprank
 from toprank.cli import labels
 from toprank.cli.class_lists import check_against_header, read_class_list
+from toprank.cli.exclusions import is_id_list, plainly_ids
 from toprank.cli.files import Files
 from toprank.cli.messages import InputError, in_flags, spell
+from toprank.cli.outputs import progress
 from toprank.cli.readers.base import MISSING
-from toprank.cli.scores import Scores, check_same_names
+from toprank.cli.scores import Scores, check_same_names, rows_between
 from toprank.cli.shards import check_lengths, is_sparse
 from toprank.cli.tables.columns import number
 from toprank.cli.tables.score_columns import Known
 
-_NOUNS = {"y_true": "label", "y_pred": "prediction", "sample_weight": "weight", "confidence": "confidence"}
+_NOUNS = {
+    "y_true": "label",
+    "y_pred": "prediction",
+    "sample_weight": "sample weight",
+    "confidence": "confidence",
+    "exclude": "exclusion",
+}
 
 
 class Inputs:
@@ -40,7 +48,7 @@ class Inputs:
         seen -= {flags.get("ignore_index"), number(flags.get("ignore_index"))}
         seen.update(self.classes or (), self.names or (), *(part.names or () for _, part in named))
         known = Known(seen, self.classes, flags["key"], flags["score_columns"], flags["keep_columns"])
-        self.scores = [Scores(model, known) for model in models]
+        self.scores = [Scores(model, known, head) for model, head in zip(models, self.files.heads, strict=False)]
         named = [pair for scores in self.scores for pair in scores.named] + named
         check_same_names(named)
         for _, header in named[:1]:
@@ -60,7 +68,9 @@ class Inputs:
         if places:
             predicted = [np.asarray(first.joined(parts)) for parts in places]
             self.rows["y_pred"] = predicted[0] if len(predicted) == 1 else np.stack(predicted, axis=-1)
-        self.rows |= {argument: self.read_numbers(argument) for argument in self.files.holders if argument != "y_true"}
+        numbers = [argument for argument in self.files.holders if argument not in ("y_true", "exclude")]
+        self.rows |= {argument: self.read_numbers(argument) for argument in numbers}
+        self.read_exclusions()
         self.check_lengths()
         self.state_classes()
 
@@ -97,6 +107,10 @@ class Inputs:
             raise InputError(f"{place}: --where needs true or false, or 1 or 0, not {values[wrong][0]}")
         return values != 0
 
+    def read_exclusions(self) -> None:
+        if holder := self.files.holders.get("exclude"):
+            self.rows["exclude"] = holder.joined(self.files.values("exclude"))
+
     def state_classes(self) -> None:
         """Gives the classes and the ignored label the type that the labels have."""
         rows, is_multilabel, ignored = self.rows, self.flags.get("multilabel"), self.flags["ignore_index"]
@@ -119,6 +133,28 @@ class Inputs:
         if not any(scores.has_classes_first(self.flags["axis"]) for scores in self.scores):
             for shards in self.files.groups[1:]:
                 check_lengths(self.files.groups[0], shards)
+
+    def blocks(self, shows_progress: bool = True) -> Iterator[tuple[int, Any, dict[str, Any]]]:
+        """For each block of one model's scores: its first row, the block, and its part of `rows`."""
+        [scores] = self.scores
+        start, n_rows = 0, min((values.shape[0] for values in self.rows.values()), default=scores.shards.n_rows)
+        with progress(n_rows, shows_progress) as bar:
+            for block in scores.blocks():
+                end = start + block.shape[0]
+                # Past the end of another argument, the rows are only counted, for the error.
+                if n_rows is None or end <= n_rows:
+                    rows = {name: rows_between(values, start, end) for name, values in self.rows.items()}
+                    if "exclude" in rows and is_id_list(rows["exclude"].shape, block.shape):
+                        rows["exclude"] = plainly_ids(rows["exclude"], self.rows["exclude"])
+                    yield start, block, rows
+                bar.update(end - start)
+                start = end
+        self.check_all_read()
+
+    def whole_scores(self) -> list[Any]:
+        wholes = [scores.whole() for scores in self.scores]
+        self.check_all_read()
+        return wholes
 
     def check_all_read(self) -> None:
         """What only all the rows of the scores can show."""

@@ -10,6 +10,7 @@ from toprank import Option, OptionError
 # Each is singular, as the names that it stands for are in the library's sentences.
 _IN_OTHER_WORDS = {
     "scores": "the array of scores",
+    "features": "the array of features",
     "y_true": "the array of labels",
     "y_pred": "the array of predictions",
     "confidence": "--confidence-column",

@@ -1,34 +1,41 @@
 """A matrix that shards hold, as blocks of rows or whole: scores, or multi-label truth."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from toprank.cli.heads import Head
 from toprank.cli.messages import InputError, listing
 from toprank.cli.readers.base import BLOCK_BYTES, Table, block_rows
-from toprank.cli.readers.sliced import Sliced
+from toprank.cli.readers.sliced import Index, Sliced
 from toprank.cli.shards import Shards, check_row_shape, is_sparse
 from toprank.cli.tables.columns import is_binary
-from toprank.cli.tables.score_columns import Known, ScoreColumns, score_columns
+from toprank.cli.tables.score_columns import Known, ScoreColumns, candidates, score_columns
 from toprank.cli.tables.suspects import Audit, check_looks
 
 
 class Scores:
-    def __init__(self, shards: Shards, known: Known, is_truth: bool = False) -> None:
-        self.shards = shards
+    """With a `head`, the shards hold features, and the matrix is their product with it."""
+
+    def __init__(self, shards: Shards, known: Known, head: Head | None = None, is_truth: bool = False) -> None:
+        self.shards, self.head = shards, head
+        find_columns = feature_columns if head else score_columns
         self.parts: list[Any] = []  # for each file, its array or its ScoreColumns
         self.audit: Audit | None = None
         for shard, file in enumerate(shards.files):
             if isinstance(file, Table):
-                self.parts.append(score_columns(file, shards.free_columns(file), known))
+                self.parts.append(find_columns(file, shards.free_columns(file), known))
             else:
                 self.parts.append(shards.array_in(file, known.key, "--label-key" if is_truth else "--key"))
                 shards.lengths[shard] = self.parts[-1].shape[0]
         chosen = [(file, part) for file, part in zip(shards.files, self.parts, strict=True) if isinstance(file, Table)]
         self.named = [(table, part) for table, part in chosen if part.names]
         check_same_names(self.named)
+        if head:
+            self.named = []  # the names of features say nothing of the classes
         for table, part in chosen[:1]:
             # In multi-label truth, a column of 0 and 1 is a label whatever its name.
             suspects = [column for column in part.unnamed if not (is_truth and is_binary(table, column))]
@@ -39,10 +46,11 @@ class Scores:
     def blocks(self) -> Iterator[Any]:
         first = None
         for shard, file in enumerate(self.shards.files):
-            for block in self.blocks_of(shard):
+            is_piecemeal = self.head and isinstance(file, Table)
+            for block in gathered(self.blocks_of(shard)) if is_piecemeal else self.blocks_of(shard):
                 first = block if first is None else first
                 check_row_shape(file.path, block, first)
-                yield block
+                yield self.scored(block)
                 first = np.empty((0, *block.shape[1:]))
 
     def blocks_of(self, shard: int) -> Iterator[Any]:
@@ -62,7 +70,10 @@ class Scores:
             np.concatenate([*self.blocks_of(shard)] or [[]]) if isinstance(part, ScoreColumns) else part
             for shard, part in enumerate(self.parts)
         ]
-        return self.shards.joined(parts)
+        return self.scored(self.shards.joined(parts))
+
+    def scored(self, rows: Any) -> Any:
+        return self.head.applied_to(rows, self.shards.name) if self.head else rows
 
     def name_of(self, column: int) -> str | int:
         """As the file's header has it."""
@@ -82,6 +93,40 @@ class Scores:
         if len(self.parts) > 1:
             raise InputError("shards are joined along their first axis, so the classes cannot lie along it")
         return True
+
+
+def feature_columns(table: Table, free: list[int], known: Known) -> ScoreColumns:
+    """Every column of numbers, with numbered names in their order. One too many shows against the head's shape."""
+    unlabeled = dataclasses.replace(known, labels=set(), classes=None)
+    columns = candidates(table, free, unlabeled)
+    return score_columns(table, columns, dataclasses.replace(unlabeled, keep_columns=True))
+
+
+def gathered(blocks: Iterator[Any]) -> Iterator[Any]:
+    """A text file gives a few rows at a time, and each block of features costs a pass over all the weights."""
+    held = []
+    for block in blocks:
+        held.append(block)
+        if sum(map(len, held)) >= block_rows(block[0].nbytes):
+            yield np.concatenate(held)
+            held = []
+    if held:
+        yield np.concatenate(held)
+
+
+def rows_between(array: Any, start: int, end: int) -> Any:
+    """More than a block's worth stays on disk: a few features a row may stand beside a million exclusions."""
+    if end - start == array.shape[0]:
+        return array
+    shape = (end - start, *array.shape[1:])
+    if not isinstance(array, Sliced) or math.prod(shape) * array.dtype.itemsize <= BLOCK_BYTES:
+        return array[start:end]
+
+    def read(index: Index) -> Any:
+        rows, *others = index
+        return array[start + rows.start : start + rows.stop, *others]
+
+    return dataclasses.replace(array, shape=shape, read=read)
 
 
 def array_blocks(array: Any) -> Iterator[Any]:

@@ -11,10 +11,11 @@ from typing import IO, Any
 import numpy as np
 
 import toprank
+from toprank.cli.exclusions import check_ids_are_columns
 from toprank.cli.files import Files
 from toprank.cli.inputs import Inputs
 from toprank.cli.messages import InputError, printable
-from toprank.cli.outputs import STANDARD_OUTPUT, check_outputs, progress, writing
+from toprank.cli.outputs import STANDARD_OUTPUT, check_outputs, writing
 
 Columns = dict[str, Any]  # "indices", "values" and perhaps "names", each with a row for each row of scores
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -27,7 +28,9 @@ def top(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
     if suffix not in (".csv", ".tsv", ".parquet", ".npz"):
         raise InputError(f"{output}: its extension must be one of .csv, .tsv, .parquet and .npz")
     inputs = Inputs(files)
-    inputs.find_scores(files.values("y_true") if files.holders and files.models[0].are_tables else [])
+    inputs.find_scores(files.values("y_true") if "y_true" in files.holders and files.models[0].are_tables else [])
+    inputs.read_exclusions()
+    inputs.check_lengths()
     selections = selected(inputs)
     with writing(output) as stream:
         if suffix == ".parquet":
@@ -47,27 +50,27 @@ def selected(inputs: Inputs) -> Iterator[Columns]:
     options = {name: flags[name] for name in ("mode", "nan_policy", "n_threads") if flags[name] is not None}
     is_one_piece = scores.has_classes_first(axis) or scores.n_axes == 1
     source = flags["class_names"] or flags["classes"]
-    first_row, name_array = 0, np.array(names or [], object)
+    name_array = np.array([*(names or ()), ""], object)  # an empty place, -1, takes the last
     # Rows that go to the terminal show their own progress.
-    with progress(scores.shards.n_rows, flags["output"] != STANDARD_OUTPUT or not sys.stdout.isatty()) as bar:
-        for block in [scores.whole()] if is_one_piece else scores.blocks():
-            with inputs.blaming(first_row):
-                best = toprank.top_k(block, flags["k"], axis=axis, **options)
-            if names and len(names) != block.shape[axis]:
-                raise InputError(
-                    f"{source} lists {len(names):,} names, but {scores.shards.name} has {block.shape[axis]:,} classes"
-                )
-            values, indices = (np.moveaxis(part, axis, -1).reshape(-1, part.shape[axis]) for part in best)
-            # Not every format or reader knows the narrow floats, or another byte order.
-            values = values.astype(
-                np.float32 if values.dtype.kind in "fV" and values.itemsize < 4 else values.dtype.newbyteorder("=")
+    shows_progress = flags["output"] != STANDARD_OUTPUT or not sys.stdout.isatty()
+    blocks = [(0, inputs.whole_scores()[0], inputs.rows)] if is_one_piece else inputs.blocks(shows_progress)
+    for first_row, block, rows in blocks:
+        if "exclude" in rows and rows["exclude"].shape != block.shape:
+            check_ids_are_columns(inputs.classes or [], inputs.files.holders["exclude"].name)
+        with inputs.blaming(first_row):
+            best = toprank.top_k(block, flags["k"], axis=axis, **rows, **options)
+        if names and len(names) != block.shape[axis]:
+            raise InputError(
+                f"{source} lists {len(names):,} names, but {scores.shards.name} has {block.shape[axis]:,} classes"
             )
-            yield {"indices": indices, "values": values} | ({"names": name_array[indices]} if names else {})
-            first_row += block.shape[0]
-            bar.update(block.shape[0])
-    if not first_row:
+        values, indices = (np.moveaxis(part, axis, -1).reshape(-1, part.shape[axis]) for part in best)
+        # Not every format or reader knows the narrow floats, or another byte order.
+        values = values.astype(
+            np.float32 if values.dtype.kind in "fV" and values.itemsize < 4 else values.dtype.newbyteorder("=")
+        )
+        yield {"indices": indices, "values": values} | ({"names": name_array[indices]} if names else {})
+    if not scores.shards.n_rows:
         raise InputError(f"{scores.shards.name}: there are no rows")
-    inputs.check_all_read()
 
 
 def write_parquet(selections: Iterator[Columns], stream: IO[bytes]) -> None:
