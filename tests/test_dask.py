@@ -1,8 +1,10 @@
 import os
+import pickle
 import signal
 
 import numpy as np
 import pytest
+import scipy.sparse
 
 import toprank
 from reports import assert_same
@@ -175,3 +177,79 @@ def test_the_same_top_k_twice_has_no_key_with_two_tasks(client):
     assert all(first.dask[key] == second.dask[key] for key in set(first.dask) & set(second.dask))
     kept = client.persist(first)
     assert second.compute().tolist() == kept.compute().tolist() == [[row] for row in range(6)]
+
+
+@pytest.mark.usefixtures("client")
+@pytest.mark.parametrize("row_shape", [(13,), (3, 5), ()])
+def test_a_product_in_any_chunking(rng, row_shape):
+    features, weights, bias = (rng.standard_normal(shape, np.float32) for shape in ((*row_shape, 6), (9, 6), 9))
+    labels, seen = rng.integers(0, 9, row_shape), rng.integers(2, 9, (*row_shape, 3))
+    whole = np.asarray(toprank.Product(features, weights, bias))
+    lazy = da.from_array(features, random_chunks(rng, features.shape))
+    for factors, exclude in (
+        ((lazy, weights), None),
+        ((features, weights), seen),
+        ((lazy, da.from_array(weights, 4)), seen),
+    ):
+        scores = toprank.Product(*factors, bias)
+        assert_same(on_dask.evaluate(scores, labels, exclude=exclude), toprank.evaluate(whole, labels, exclude=exclude))
+        best = on_dask.top_k(scores, 8, exclude=exclude)
+        assert best.values.dtype == np.float32
+        assert np.array_equal(da.compute(*best), toprank.top_k(whole, 8, exclude=exclude))
+
+
+def test_a_products_rows_are_spread_and_its_weights_are_in_the_graph_once(rng):
+    features, weights = rng.random((20_000, 2)), rng.random((200_000, 2))
+    indices = on_dask.top_k(toprank.Product(features, weights), 1).indices
+    assert indices.numblocks[0] >= 4
+    graph = indices.__dask_optimize__(indices.dask, indices.__dask_keys__())
+    assert sum(len(pickle.dumps(task)) for task in dict(graph).values()) < 1.5 * weights.nbytes
+
+
+@pytest.mark.usefixtures("client")
+def test_a_product_of_tensors(rng):
+    torch = pytest.importorskip("torch")
+    features, head = torch.tensor(rng.random((9, 4)), dtype=torch.bfloat16), torch.nn.Linear(4, 5)
+    scores = toprank.Product(features, head.weight, head.bias)
+    assert np.array_equal(da.compute(*on_dask.top_k(scores, 2)), toprank.top_k(np.asarray(scores), 2))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_each_form_of_exclusions_in_any_chunking(rng, axis):
+    scores, labels, ids = rng.integers(0, 5, (12, 4)) / 2, rng.integers(0, 4, 12), rng.integers(-1, 4, (12, 2))
+    ids[:3] = [[0, 1], [1, 1], [3, 2]]  # a block of the first rows looks like a matrix
+    mask = (ids[..., None] == np.arange(4)).any(axis=1)
+    lists = [np.flatnonzero(row).tolist() for row in mask]
+    scores, mask = (np.moveaxis(matrix, 1, axis) for matrix in (scores, mask))
+    forms = [mask, mask.tolist(), da.from_array(mask, 3), scipy.sparse.coo_array(mask), lists, [*map(set, lists)]]
+    forms += [ids, ids.tolist(), da.from_array(ids, 1), np.moveaxis(ids, 1, axis)]
+    report = toprank.evaluate(scores, labels, exclude=mask, axis=axis, score_type="logits")
+    best = toprank.top_k(scores, 3, exclude=mask, axis=axis)
+    for exclude in forms:
+        for given in (scores, da.from_array(scores, 2), da.from_array(scores, random_chunks(rng, scores.shape))):
+            assert_same(on_dask.evaluate(given, labels, exclude=exclude, axis=axis, score_type="logits"), report)
+            assert np.array_equal(da.compute(*on_dask.top_k(given, 3, exclude=exclude, axis=axis)), best)
+
+
+def test_bad_exclusions_and_products_are_refused():
+    scores = toprank.Product(da.ones((20, 3), chunks=(5, 3)), np.ones((6, 3)))
+    refusals = {
+        "row 17": (np.arange(20) == 17) * 6,
+        "only 0 and 1": np.eye(20, 5, dtype=int),
+        "shape": np.ones((19, 2)),
+    }
+    for message, exclude in refusals.items():
+        with pytest.raises(ValueError, match=message):
+            on_dask.evaluate(scores, [0] * 20, exclude=exclude)
+        with pytest.raises(ValueError, match=message):
+            on_dask.top_k(scores, 1, exclude=exclude).indices.compute()
+    with pytest.raises(ValueError, match="last axis"):
+        on_dask.top_k(scores, 1, axis=0)
+
+
+def test_exclusions_in_another_order_than_a_frame_are_refused():
+    pandas, dd = pytest.importorskip("pandas"), pytest.importorskip("dask.dataframe")
+    frame, seen = dd.from_pandas(pandas.DataFrame(np.eye(4)), npartitions=2), pandas.Series([{0}, {1}, set(), set()])
+    assert on_dask.top_k(frame, 1, exclude=seen).indices.compute().tolist() == [[1], [0], [2], [3]]
+    with pytest.raises(ValueError, match="different orders"):
+        on_dask.top_k(frame, 1, exclude=seen.iloc[[2, 3, 0, 1]])

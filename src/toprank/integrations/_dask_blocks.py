@@ -3,6 +3,7 @@
 import itertools
 import sys
 import uuid
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import dask
@@ -55,6 +56,20 @@ def slices(chunks: Chunks) -> list[tuple[slice, ...]]:
     """Where each block lies, in C order."""
     edges = (itertools.pairwise([0, *itertools.accumulate(lengths)]) for lengths in chunks)
     return list(itertools.product(*([slice(*pair) for pair in pairs] for pairs in edges)))
+
+
+def checked_axis(scores: Any, axis: int) -> int:
+    if not isinstance(axis, int | np.integer) or not -scores.ndim <= axis < scores.ndim:
+        raise ValueError(f"axis is {axis}, but scores has shape {scores.shape}")
+    return int(axis % scores.ndim)
+
+
+def placed(rows: tuple[slice, ...], function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls `function` on a block. An error then names its row in the whole array."""
+    try:
+        return function(*arguments, **keywords)
+    except toprank.RowError as error:
+        raise error.shifted(*(cut.start for cut in rows)) from None
 
 
 def ready_to_cut(values: Any) -> Any:
@@ -121,7 +136,8 @@ def check_indexes(scores: Any, by_row: dict[str, Any]) -> None:
     import pandas as pd
 
     n_rows = len(next(iter(indexes.values())))
-    stand_ins: dict[str, Any] = {"scores": np.ones(n_rows), "y_true": np.ones(n_rows, bool)}
+    stand_ins: dict[str, Any] = {"scores": np.ones((n_rows, 2)), "y_true": np.ones(n_rows, int)}
     for name, index in indexes.items():
-        stand_ins[name] = pd.Series(1.0 if name == "scores" else True, index)
-    toprank.Evaluator(threshold=0.5).update(**stand_ins)
+        column = pd.Series(True if name == "where" else 1, index)
+        stand_ins[name] = pd.DataFrame(stand_ins[name], index) if name == "scores" else column
+    toprank.Evaluator().update(**stand_ins)

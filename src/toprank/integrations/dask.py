@@ -1,6 +1,7 @@
 """Evaluation and selection over Dask arrays and frames, on whichever scheduler is in use."""
 
 import copy
+import functools
 from typing import Any, Literal
 
 import dask
@@ -9,6 +10,7 @@ import numpy as np
 
 import toprank
 from toprank.integrations import _dask_blocks as blocks
+from toprank.integrations._dask_rows import RowBlocks, is_spread
 
 _FAN_IN = 8
 
@@ -18,6 +20,7 @@ def evaluate(
     y_true: Any,
     k: Any = None,
     *,
+    exclude: Any = None,
     where: Any = None,
     sample_weight: Any = None,
     score_type: Literal["logits", "probabilities"] | None = None,
@@ -37,11 +40,14 @@ def evaluate(
     Parameters
     ----------
     scores : Dask array or frame of shape (..., classes), or (rows,) for binary scores
-        A chunked array, such as Zarr's, serves too. Scores in this process's memory are evaluated here.
+        A chunked array, such as Zarr's, serves too, and so does a `toprank.Product`, whose rows are spread over the
+        workers. Other scores in this process's memory are evaluated here.
     y_true : array-like of shape (...), or one-hot in the shape of `scores`
         Each row's label. It may be lazy or not, and chunked in any way.
     k : int or sequence of int, optional
         The k of each top-k accuracy. The default is (1, 5).
+    exclude : label sets, optional
+        For each row, the columns that are no candidates. It may be lazy or not, and chunked in any way.
     where : array-like of bool, of shape (...), optional
         The rows to judge.
     sample_weight : array-like of shape (...), optional
@@ -92,32 +98,19 @@ def evaluate(
         classes=classes,
         ignore_index=ignore_index,
         nan_policy=nan_policy,
-        n_threads=1 if n_threads is None and blocks.is_lazy(scores) else n_threads,
+        n_threads=1 if n_threads is None and is_spread(scores) else n_threads,
     )
     given = {"y_true": y_true, "where": where, "sample_weight": sample_weight}
     by_row = {name: blocks.ready_to_cut(values) for name, values in given.items() if values is not None}
-    if not blocks.is_lazy(scores):
-        evaluator.update(scores, **by_row)
+    if not is_spread(scores):
+        evaluator.update(scores, exclude=exclude, **by_row)
         return evaluator.report()
 
-    array = blocks.as_dask_array(scores)
-    is_binary = array.ndim == 1 and blocks.shape_of(by_row["y_true"]) in (array.shape, (*array.shape, 1))
-    # Binary scores lack their class axis, which would come after the rows'.
-    class_axis = 1 if is_binary else _checked_axis(array, axis)
-    if not is_binary and array.numblocks[class_axis] > 1:
-        array = array.rechunk({**dict.fromkeys(range(array.ndim), "auto"), class_axis: -1})
-    row_chunks = array.chunks[:class_axis] + array.chunks[class_axis + 1 :]
-    parts = {name: blocks.cut_like(values, row_chunks, class_axis, name) for name, values in by_row.items()}
-    blocks.check_indexes(scores, by_row)
-
+    rows = RowBlocks(scores, axis, blocks.shape_of(by_row["y_true"]))
     empty = dask.delayed(evaluator, traverse=False)
-    states = [
-        dask.delayed(_updated)(
-            empty, block, [cut.start for cut in rows], **{name: parts[name][place] for name in parts}
-        )
-        for place, (block, rows) in enumerate(zip(array.to_delayed().flat, blocks.slices(row_chunks), strict=True))
-        if all(cut.stop > cut.start for cut in rows)
-    ]
+    results = rows.map(dask.delayed(functools.partial)(_updated, empty), exclude, classes, **by_row)
+    states = [state for state, size in zip(results, rows.sizes, strict=True) if size]
+    blocks.check_indexes(scores, by_row | {"exclude": exclude})
     report: toprank.Report = _merged_in_a_tree(states or [empty]).compute().report()
     return report
 
@@ -126,19 +119,23 @@ def top_k(
     scores: Any,
     k: int,
     *,
+    exclude: Any = None,
     axis: int = -1,
     mode: Literal["largest", "smallest"] = "largest",
     nan_policy: Literal["raise", "last"] = "raise",
     n_threads: int | None = None,
 ) -> toprank.TopK:
-    """`toprank.top_k` as lazy arrays. Classes that are split across chunks are never joined.
+    """`toprank.top_k` as lazy arrays. Classes that are split across chunks are joined only for `exclude`.
 
     Parameters
     ----------
     scores : Dask array or frame of shape (..., classes)
-        A chunked array, such as Zarr's, serves too. Scores in this process's memory are read here and now.
+        A chunked array, such as Zarr's, serves too, and so does a `toprank.Product`, whose rows are spread over the
+        workers. Other scores in this process's memory are read here and now.
     k : int
         How many to keep of each row.
+    exclude : label sets, optional
+        For each row, the columns that are no candidates. It may be lazy or not, and chunked in any way.
     axis : int, default -1
         The axis of the classes.
     mode : {"largest", "smallest"}, default "largest"
@@ -160,41 +157,52 @@ def top_k(
     array([[1, 2, 0]])
     """
     scores = blocks.gathered_unless_by_row(scores, axis)
-    if not blocks.is_lazy(scores):
-        best = toprank.top_k(scores, k, axis=axis, mode=mode, nan_policy=nan_policy, n_threads=n_threads)
+    options: dict[str, Any] = {"mode": mode, "nan_policy": nan_policy, "n_threads": n_threads}
+    if not is_spread(scores):
+        best = toprank.top_k(scores, k, exclude=exclude, axis=axis, **options)
         return toprank.TopK(*(da.from_array(np.asarray(blocks.ready_to_cut(part)), name=False) for part in best))
 
-    empty = toprank.RunningTopK(k, mode=mode, nan_policy=nan_policy, n_threads=1 if n_threads is None else n_threads)
-    array = blocks.as_dask_array(scores)
-    if _checked_axis(array, axis) != array.ndim - 1:
-        array = da.moveaxis(array, axis, -1)
-    offsets = [columns.start for (columns,) in blocks.slices(array.chunks[-1:])]
-    results = []
-    for band, rows in zip(array.to_delayed().reshape(-1, len(offsets)), blocks.slices(array.chunks[:-1]), strict=True):
-        states = [
-            dask.delayed(_updated)(empty, block, [cut.start for cut in rows], offset=offset)
-            for block, offset in zip(band, offsets, strict=True)
-        ]
-        results.append(_merged_in_a_tree(states).result())
-    chunks = (*array.chunks[:-1], (min(k, array.shape[-1]),))
-    values = blocks.assembled([result.values.astype(array.dtype) for result in results], chunks, array.dtype)
+    options["n_threads"] = 1 if n_threads is None else n_threads
+    empty = toprank.RunningTopK(k, **options)  # it checks the options now, and not in a task
+    if exclude is None and not isinstance(scores, toprank.Product):
+        array = blocks.as_dask_array(scores)
+        if blocks.checked_axis(array, axis) != array.ndim - 1:
+            array = da.moveaxis(array, axis, -1)
+        results, row_chunks = _best_over_chunks(array, empty), array.chunks[:-1]
+        n_classes, dtype = array.shape[-1], array.dtype
+    else:
+        rows = RowBlocks(scores, axis)
+        results = rows.map(functools.partial(_best_last, k=k, axis=axis, **options), exclude=exclude)
+        row_chunks, n_classes, dtype = rows.chunks, rows.shape[axis], rows.dtype
+        blocks.check_indexes(scores, {"exclude": exclude})
+    chunks = (*row_chunks, (min(k, n_classes),))
+    values = blocks.assembled([result.values.astype(dtype) for result in results], chunks, dtype)
     indices = blocks.assembled([result.indices for result in results], chunks, np.int64)
     return toprank.TopK(da.moveaxis(values, -1, axis), da.moveaxis(indices, -1, axis))
 
 
-def _checked_axis(scores: Any, axis: int) -> int:
-    if not isinstance(axis, int | np.integer) or not -scores.ndim <= axis < scores.ndim:
-        raise ValueError(f"axis is {axis}, but scores has shape {scores.shape}")
-    return int(axis % scores.ndim)
+def _best_over_chunks(array: Any, empty: toprank.RunningTopK) -> list[Any]:
+    """For each block of rows, the delayed best of all its chunks of classes, which lie along the last axis."""
+    offsets = [columns.start for (columns,) in blocks.slices(array.chunks[-1:])]
+    results = []
+    for band, rows in zip(array.to_delayed().reshape(-1, len(offsets)), blocks.slices(array.chunks[:-1]), strict=True):
+        states = [
+            dask.delayed(blocks.placed)(rows, _updated, empty, block, offset=offset)
+            for block, offset in zip(band, offsets, strict=True)
+        ]
+        results.append(_merged_in_a_tree(states).result())
+    return results
 
 
-def _updated(empty: Any, block: Any, origin: list[int], **arguments: Any) -> Any:
+def _best_last(block: Any, axis: int, **arguments: Any) -> toprank.TopK:
+    best = toprank.top_k(block, axis=axis, **arguments)
+    return toprank.TopK(*(np.moveaxis(part, axis, -1) for part in best))
+
+
+def _updated(empty: Any, block: Any, **arguments: Any) -> Any:
     """A copy of an empty Evaluator or RunningTopK that has taken in one block."""
     state = copy.copy(empty)
-    try:
-        state.update(block, **arguments)
-    except toprank.RowError as error:
-        raise error.shifted(*origin) from None
+    state.update(block, **arguments)
     return state
 
 
