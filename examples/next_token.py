@@ -1,4 +1,4 @@
-"""A language model's next-token top-1 and top-5, straight from its tensors. Needs torch and transformers."""
+"""A language model's next token from its hidden states and its head, with no logits. Needs torch and transformers."""
 
 import argparse
 import timeit
@@ -10,40 +10,42 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import toprank
 
-LENGTH = 256
-
-
-def with_torch(logits: torch.Tensor, labels: torch.Tensor) -> dict[int, float]:
-    hits = logits.topk(5).indices == labels[..., None]
-    return {k: hits[..., :k].any(dim=-1).double().mean().item() for k in (1, 5)}
-
-
-def with_toprank(logits: torch.Tensor, labels: torch.Tensor) -> dict[int, float]:
-    return toprank.top_k_accuracy(logits, labels, k=(1, 5))
-
-
-def compare(logits: torch.Tensor, labels: torch.Tensor) -> None:
-    print(f"\n{logits.dtype}, shape {tuple(logits.shape)}")
-    for name, evaluate in [("toprank", with_toprank), ("torch.topk", with_torch)]:
-        seconds = min(timeit.repeat(lambda run=evaluate: run(logits, labels), number=1, repeat=5))
-        accuracy = evaluate(logits, labels)
-        print(f"  {name:<12}top-1 {accuracy[1]:.2%}   top-5 {accuracy[5]:.2%}   {seconds * 1e3:6.1f} ms")
-    low, high = (toprank.top_k_accuracy(logits, labels, 1, ties=ties) for ties in ("pessimistic", "optimistic"))
-    print(f"  the tie rule alone moves top-1 from {low:.2%} to {high:.2%}")
-
+N_SEQUENCES, LENGTH, K = 8, 256, 5
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("text", nargs="?", type=Path, help="a UTF-8 file; by default, a part of Python's own manual")
-parser.add_argument("--model", default="distilbert/distilgpt2")
+parser.add_argument("--model", default="distilbert/distilgpt2", help="one whose logits are its head's plain output")
 arguments = parser.parse_args()
 text = arguments.text.read_text("utf-8") if arguments.text else " ".join(topics["compound"].split())
 
 tokens = AutoTokenizer.from_pretrained(arguments.model)(text, return_tensors="pt", verbose=False).input_ids[0]
 length = min(LENGTH, len(tokens))
-tokens = tokens[: min(8, len(tokens) // length) * length].view(-1, length)
-with torch.no_grad():
-    logits = AutoModelForCausalLM.from_pretrained(arguments.model)(tokens).logits
+tokens = tokens[: min(N_SEQUENCES, len(tokens) // length) * length].view(-1, length)
+model = AutoModelForCausalLM.from_pretrained(arguments.model).float().requires_grad_(False)
+head = model.get_output_embeddings()
+# Position t predicts token t + 1.
+hidden = model.base_model(tokens).last_hidden_state[:, :-1].contiguous()
+next_tokens = tokens[:, 1:]
+logits = toprank.Product(hidden, head.weight, head.bias)
 
-for dtype in (torch.float32, torch.bfloat16):
-    # Position t predicts token t + 1. The view is read in place.
-    compare(logits.to(dtype)[:, :-1], tokens[:, 1:])
+
+def with_toprank() -> torch.Tensor:
+    return toprank.top_k(logits, K).indices
+
+
+def with_torch() -> torch.Tensor:
+    return head(hidden).topk(K).indices
+
+
+print(f"The best {K} of {head.out_features:,} tokens, at {next_tokens.numel():,} positions:")
+for name, select in [("toprank.Product", with_toprank), ("head, then torch.topk", with_torch)]:
+    print(f"  {name:<24}{min(timeit.repeat(select, number=1, repeat=3)):.3f} s")
+
+# Where the two differ, the product in float64 says which is right.
+ours = with_toprank()
+differs = (ours != with_torch()).any(dim=-1)
+exact = (hidden[differs].double() @ head.weight.double().T + (0 if head.bias is None else head.bias)).float()
+assert torch.equal(exact.gather(-1, ours[differs]), exact.topk(K).values)
+print(f"The answers agree, but for {differs.sum()} rows that PyTorch's float32 sums round or tie into another order.\n")
+
+print(toprank.evaluate(logits, next_tokens, k=(1, K), score_type="logits", confusion=False))

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-import toprank
-
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
@@ -31,10 +29,24 @@ def test_next_token(run, tmp_path):
     transformers.set_seed(0)
     transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
     transformers.ByT5Tokenizer().save_pretrained(tmp_path)
-    _, printed = run("next_token.py", "--model", tmp_path)
-    ours, theirs, *in_bfloat16 = re.findall(r"top-1 \S+%\s+top-5 \S+%", printed)
-    assert ours == theirs
-    assert len(in_bfloat16) == 2
+    names, printed = run("next_token.py", "--model", tmp_path)
+    is_hit = names["model"](names["tokens"]).logits[:, :-1].argmax(-1) == names["next_tokens"]
+    assert (names["ours"][..., 0] == names["next_tokens"]).sum() == is_hit.sum()
+    assert names["differs"].sum() < 20
+    assert "The answers agree" in printed
+
+
+def test_retrieval(run, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    transformers.set_seed(0)
+    transformers.BertModel(transformers.BertConfig(vocab_size=384, **sizes)).save_pretrained(tmp_path)
+    transformers.ByT5Tokenizer().save_pretrained(tmp_path)
+    names, printed = run("retrieval.py", "--model", tmp_path, "--modules", "shutil.py")
+    assert names["ours"].shape == (len(names["summaries"]), 10)
+    assert (names["ours"] != names["itself"][:, None]).all()
+    assert printed.count("  shutil.") == 3
+    assert "The answers agree" in printed
 
 
 def test_training_loop(run):
@@ -54,9 +66,3 @@ def test_imbalanced_binary(run):
     names, printed = run("imbalanced_binary.py")
     assert "majority baseline" in printed
     assert names["report"].per_class.specificity[1] < 0.1 < 0.5 < names["wary"].per_class.specificity[1]
-
-
-def test_five_million_classes(run):
-    names, _ = run("five_million_classes.py", "--classes", 20_000)
-    whole = toprank.top_k_accuracy(names["features"] @ names["weights"].T, names["labels"], (1, 5))
-    assert names["report"].top_k_accuracy == pytest.approx(whole, abs=0.002)  # a product's rounding follows its shape
