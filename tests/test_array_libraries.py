@@ -156,7 +156,7 @@ def test_scipy_sparse_is_refused():
     import scipy.sparse
 
     with pytest.raises(TypeError, match=r"scores is sparse.*make it dense"):
-        toprank.top_k(scipy.sparse.csr_array(np.eye(2)), 1)
+        toprank.label_ranks(scipy.sparse.csr_array(np.eye(2)), [0, 1])
 
 
 def printed_by(script, **environment):

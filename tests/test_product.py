@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import signal
 import tracemalloc
 
 import ml_dtypes
@@ -13,7 +14,7 @@ import toprank
 from awkward import TIES, pick
 from reports import assert_same
 from toprank import Product
-from toprank._sources import product_search
+from toprank._sources.product import search as product_search
 
 PATTERNS = [
     "normal", "skewed", "long tail", "small integers", "equal rows", "nearly equal rows", "cancelling", "huge", "tiny",
@@ -104,8 +105,8 @@ def test_the_matrix_is_the_same_on_every_target(rng, cases, every_simd_level):
 
 
 def test_the_definition_is_the_product(rng):
-    features, weights, bias = hostile_factors(rng, "normal", np.float64)[:2] + (None,)
-    assert np.asarray(Product(features, weights, bias)) == pytest.approx(features @ weights.T, abs=1e-12)
+    features, weights, _ = hostile_factors(rng, "normal", np.float64)
+    assert np.asarray(Product(features, weights)) == pytest.approx(features @ weights.T, abs=1e-12)
 
 
 def test_selection_under_attack(rng, cases, every_simd_level, every_screen):
@@ -139,14 +140,25 @@ def test_rows_and_classes_split_between_threads(rng, every_simd_level, n_threads
     features, weights = (rng.integers(-4, 5, (n, 24)).astype(np.float32) for n in (n_rows, n_classes))
     scores, labels = features @ weights.T, rng.integers(0, n_classes, n_rows)  # exact, and full of ties
     product, options = Product(features, weights), {"n_threads": n_threads}
-    exclude = rng.integers(0, n_classes, (n_rows, 1)) * [1, -1] * [1, 0] + [0, -1]
-    exclude = np.column_stack([exclude, scores.argmax(axis=1)])
+    exclude = [{int(rng.integers(n_classes)), best} for best in scores.argmax(axis=1).tolist()]
     assert np.array_equal(
         toprank.top_k(product, k, exclude=exclude, **options), toprank.top_k(scores, k, exclude=exclude)
     )
     for score_type in (None, "logits"):
         ours = toprank.evaluate(product, labels, score_type=score_type, exclude=exclude, **options)
         assert_same(ours, toprank.evaluate(scores, labels, score_type=score_type, exclude=exclude), rel=1e-5)
+
+
+@pytest.mark.parametrize("order", ["random", "sampled classes best", "ties", "NaN"])
+def test_a_guessed_floor_is_checked(rng, order):
+    features, weights = rng.standard_normal((9, 8), np.float32), rng.standard_normal((5000, 8), np.float32)
+    bias, k = np.zeros(5000, np.float32), 256
+    bias[::8] = {"sampled classes best": 9, "NaN": np.nan}.get(order, 0)
+    product = Product(*(part.round() if order == "ties" else part for part in (features, weights)), bias)
+    scores = np.asarray(product)
+    for exclude in (None, scores > 3):
+        ours, theirs = (toprank.top_k(given, k, exclude=exclude, nan_policy="last") for given in (product, scores))
+        assert np.array_equal(ours, theirs)
 
 
 def test_exclusions(rng, cases, every_simd_level, every_screen):
@@ -284,12 +296,32 @@ def test_other_refusals():
         toprank.label_ranks(product, [0, 4])
 
 
-def test_the_matrix_is_never_built():
-    product = Product(np.eye(300, 16, dtype=np.float32), np.broadcast_to(np.float16(1), (1, 16)).repeat(200_000, 0))
-    product.weights[:, 0] = np.random.default_rng(0).random(200_000)
-    product.features[:, 0] = 1
+def test_the_matrix_is_never_built(rng):
+    product = Product(rng.standard_normal((200, 16), np.float32), rng.standard_normal((200_000, 16)).astype(np.float16))
     tracemalloc.start()
-    toprank.top_k(product[:64], 3)
+    toprank.top_k(product, 3)
+    toprank.evaluate(product, [0] * 200, score_type="logits")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 64 * 200_000 * 4 / 2
+    assert peak < math.prod(product.shape) * 4 / 8
+
+
+def test_ctrl_c_is_seen_between_short_feeds(rng, monkeypatch):
+    """Python handles a signal between two feeds, so none may be long."""
+    sizes, feeds = [], product_search.feeds
+
+    def noting_sizes(factors, n_rows):
+        for columns in feeds(factors, n_rows):
+            sizes.append((columns.stop - columns.start) * n_rows * factors.depth)
+            if len(sizes) == 8:
+                signal.raise_signal(signal.SIGINT)
+            yield columns
+
+    monkeypatch.setattr(product_search, "feeds", noting_sizes)
+    weights = np.broadcast_to(rng.standard_normal(64, np.float32), (10**9, 64))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        toprank.label_ranks(Product(np.full((500, 64), np.nan, np.float32), weights), [0] * 500)
+    signal.signal(signal.SIGINT, before)
+    assert len(sizes) == 8
+    assert max(sizes) <= product_search.MAX_FEED_PRODUCTS

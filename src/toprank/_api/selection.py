@@ -6,7 +6,7 @@ import numpy as np
 
 from toprank._inputs.label_sets import EXCLUSIONS, GivenLabels
 from toprank._inputs.labels import IndexReader
-from toprank._inputs.libraries import Array, selection_like, value_range
+from toprank._inputs.libraries import Array, value_range
 from toprank._inputs.names import check_same_names
 from toprank._inputs.options import Integer, Mode, NanPolicy, allows_nan, check_integer, check_threads, wants_smallest
 from toprank._inputs.predictions import EMPTY
@@ -96,7 +96,7 @@ def top_k(
         values, indices = filled_up(values, indices, k, highest if smallest else lowest)
     if source.axis != values.ndim - 1:
         values, indices = np.moveaxis(values, -1, source.axis), np.moveaxis(indices, -1, source.axis)
-    return TopK._make(selection_like(scores, values, indices, source.axis))
+    return TopK._make(source.in_callers_library(scores, values, indices))
 
 
 def filled_up(values: Array, indices: Array, k: int, worst: Any) -> tuple[Array, Array]:

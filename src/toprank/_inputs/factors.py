@@ -42,6 +42,11 @@ class Factors:
                 BIAS, f" has shape {self.bias.shape}, but needs one value for each class: {shape[:1]}"
             )
 
+    def every_nth_class(self, step: int) -> "Factors":
+        """For weights that can be read in any order."""
+        bias = None if self.bias is None else self.bias.read((slice(0, self.n_classes),))[::step]
+        return Factors(self.features.source, self.weights.source[::step], bias)
+
     def feature_rows(self, rows: Array) -> Array:
         """As contiguous float64, by their rising numbers in C order."""
         if not self.row_shape:

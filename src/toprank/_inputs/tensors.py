@@ -74,6 +74,15 @@ def tensor_selection(source: Any, values: Array, indices: Array, axis: int) -> t
     return chosen if source.is_cpu and chosen.dtype is source.dtype else chosen.to(source), places
 
 
+def arrays_beside(tensor: Any, values: Array, indices: Array) -> tuple[Any, Any]:
+    """New results, in the library of `tensor` and on its device. Beside any other array they stay NumPy's."""
+    if _is_torch(tensor):
+        return tuple(sys.modules["torch"].from_numpy(array).to(tensor.device) for array in (values, indices))
+    if is_tensor(tensor):
+        return tuple(sys.modules["jax"].device_put((values, indices), _jax_placement(tensor, tensor.ndim - 1)))
+    return values, indices
+
+
 def _is_torch(value: object) -> bool:
     return is_a(value, "torch", "Tensor")
 

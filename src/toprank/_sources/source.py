@@ -9,7 +9,7 @@ import numpy as np
 from toprank._inputs.errors import Option, OptionValueError, RowError, Wording, row_index
 from toprank._inputs.label_sets import LabelSets
 from toprank._inputs.labels import Labels
-from toprank._inputs.libraries import Array
+from toprank._inputs.libraries import Array, selection_like
 from toprank._inputs.scores import Found, find_first
 from toprank._kernel.rank.consumer import RowConsumer
 from toprank._kernel.rank.scan import scan_blocks
@@ -90,6 +90,10 @@ class ScoreSource:
         for block in self.blocks():
             whole[block.index] = block.scores
         return whole
+
+    def in_callers_library(self, scores: Any, values: Array, indices: Array) -> tuple[Any, Any]:
+        """A selection from the `scores` that this source was opened on, with their class axis."""
+        return selection_like(scores, values, indices, self.axis)
 
     def error_at(self, found: Found, problem: Wording) -> RowError:
         return RowError(self.name, row_index(found[0], self.shape[:-1]), problem, found[1])

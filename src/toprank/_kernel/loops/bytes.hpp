@@ -79,8 +79,13 @@ struct Bytes {
 #endif
     }
     static INLINE Words widened(Sums sums) {
-        if constexpr (SEGMENT == UNLIMITED) return Words(sums);
-        return (Words(sums) << 16 >> 16) + (Words(sums) >> 16);
+#if defined(__AVX512VNNI__) || !defined(__AVX2__)
+        return sums;
+#elif defined(__AVX512BW__)
+        return Words(_mm512_madd_epi16(__m512i(sums), _mm512_set1_epi16(1)));
+#else
+        return Words(_mm256_madd_epi16(__m256i(sums), _mm256_set1_epi16(1)));
+#endif
     }
 };
 

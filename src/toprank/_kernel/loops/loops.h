@@ -88,7 +88,7 @@ typedef struct {
 /* What is asked of a group of rows and a block of classes. The arrays have MAX_GROUP_ROWS slots. */
 typedef struct {
     int64_t n_rows, n_classes;
-    const double *kth;       /* a score that is surely below this cannot be selected */
+    const double *kth;       /* a score that is surely below this cannot be selected; or NULL */
     const double *own;       /* the labels' scores, or NULL */
     const int32_t *excluded; /* each as its class * MAX_GROUP_ROWS + its row */
     int64_t n_excluded;

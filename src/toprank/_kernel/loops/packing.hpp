@@ -100,10 +100,12 @@ INLINE Packed<float> pack_row(Bytes, const Input *row, const float *mean, const 
     const int64_t depth = balance.depth, steps = n_steps<Bytes>(depth);
     balance_row(row, mean, scale, depth, balanced);
     const auto quarter = [&](const float *values, int which, int64_t step) INLINED {
-        return V(load<Words>(values + which * steps + step) & (lane_numbers<Words>() < int32_t(steps - step)));
+        const Words loaded = load<Words>(values + which * steps + step);
+        return V(step + N <= steps ? loaded : loaded & (lane_numbers<Words>() < int32_t(steps - step)));
     };
 
-    V shifted = {}, sizes = {};
+    V shifted[2] = {};
+    Words sizes = {}; // as integers, which order as the sizes do
     float squares = 0, lane_squares = 0;
     for (int64_t start = 0; start < steps; start += Bytes::SEGMENT) {
         V halves[2] = {};
@@ -111,13 +113,13 @@ INLINE Packed<float> pack_row(Bytes, const Input *row, const float *mean, const 
             for (int which = 0; which < 4; which++) {
                 const V values = quarter(balanced, which, step);
                 halves[which / 2] += values * values;
-                shifted += values * load<V>(balance.shift + which * steps + step);
-                sizes = larger(sizes, V(Words(values) & HIGHEST<int32_t>));
+                shifted[which / 2] += values * load<V>(balance.shift + which * steps + step);
+                sizes = larger(sizes, Words(values) & HIGHEST<int32_t>);
             }
         const float low = sum(halves[0]), high = sum(halves[1]);
         squares += low + high, lane_squares = larger(lane_squares, larger(low, high));
     }
-    float unit = larger(largest(sizes) * (1 / limits.size), float(MIN_NORM));
+    float unit = larger(largest(V(sizes)) * (1 / limits.size), float(MIN_NORM));
     if (limits.norm) unit = larger(unit, root(lane_squares) * (1 / limits.norm));
 
     constexpr float ROUNDER = 0x3p22f; // adding it leaves the nearest integer in the lowest bits
@@ -133,7 +135,8 @@ INLINE Packed<float> pack_row(Bytes, const Input *row, const float *mean, const 
         }
         store(words + step * sizeof(int32_t), packed);
     }
-    return {unit, norm_above(squares, depth), unit * norm_above(sum(errors[0] + errors[1]), depth), sum(shifted)};
+    return {unit, norm_above(squares, depth), unit * norm_above(sum(errors[0] + errors[1]), depth),
+            sum(shifted[0] + shifted[1])};
 }
 
 template <class A>

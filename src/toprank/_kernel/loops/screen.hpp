@@ -5,40 +5,47 @@
 
 namespace {
 
-#define UNROLLED _Pragma("GCC unroll 8")
+template <class Visit> INLINE void for_tile(Visit visit) {
+#pragma GCC unroll 8
+    for (int column = 0; column < TILE_CLASSES; column++)
+#pragma GCC unroll 8
+        for (int vector = 0; vector < GROUP_VECTORS; vector++) visit(column, vector);
+}
 
-// Rows lie in the lanes, and each class's word is broadcast.
+// A tile's sums stay in registers. Rows lie in the lanes, and each class's word is broadcast.
 template <class A> void estimate(int64_t depth, const Group<A> &group, Block<A> &block, int64_t n_classes) {
+    using T = typename A::Real;
     using Word = typename A::Word;
     using Words = Vector<Word>;
-    using V = Vector<typename A::Real>;
-    constexpr int N = WIDTH<V>;
     const int64_t steps = n_steps<A>(depth), stride = block.stride(depth), last = n_segments<A>(depth) - 1;
     for (int64_t first = 0; first < n_classes; first += TILE_CLASSES) {
         const char *features = group.words(depth), *weights = block.words(depth) + first * stride;
         for (int64_t segment = 0; segment <= last; segment++) {
+            const char *const first_sums = group.first_sums() + segment * group.STEP_BYTES;
             typename A::Sums sums[TILE_CLASSES][GROUP_VECTORS];
-            UNROLLED for (int c = 0; c < TILE_CLASSES; c++) UNROLLED for (int v = 0; v < GROUP_VECTORS; v++)
-                sums[c][v] = load<typename A::Sums>(group.first_sums() + segment * group.STEP_BYTES + v * VECTOR_BYTES);
+            for_tile([&](int c, int v) INLINED { sums[c][v] = load<typename A::Sums>(first_sums + v * VECTOR_BYTES); });
+#pragma GCC unroll 2
             for (int64_t left = smaller(steps - segment * A::SEGMENT, A::SEGMENT); left > 0; left--) {
-                Words rows[GROUP_VECTORS];
-                UNROLLED for (int v = 0; v < GROUP_VECTORS; v++) rows[v] = load<Words>(features + v * VECTOR_BYTES);
-                UNROLLED for (int c = 0; c < TILE_CLASSES; c++) {
+                for_tile([&](int c, int v) INLINED {
                     const Words word = splat<Words>(load<Word>(weights + c * stride));
-                    UNROLLED for (int v = 0; v < GROUP_VECTORS; v++) sums[c][v] =
-                        A::multiply_add(sums[c][v], word, rows[v]);
-                }
+                    sums[c][v] = A::multiply_add(sums[c][v], word, load<Words>(features + v * VECTOR_BYTES));
+                });
                 features += group.STEP_BYTES, weights += sizeof(Word);
             }
-            UNROLLED for (int c = 0; c < TILE_CLASSES; c++) UNROLLED for (int v = 0; v < GROUP_VECTORS; v++) {
-                auto *const total = block.estimates[first + c] + v * N;
-                store(total, segment ? load<Words>(total) + A::widened(sums[c][v]) : A::widened(sums[c][v]));
-            }
-        }
-        UNROLLED for (int c = 0; c < TILE_CLASSES; c++) UNROLLED for (int v = 0; v < GROUP_VECTORS; v++) {
-            auto *const total = block.estimates[first + c] + v * N;
-            const V units = load<V>(group.unit + v * N) * block.classes[first + c].unit;
-            store(total, convert<typename A::Real>(load<Words>(total)) * units + block.classes[first + c].bias);
+            const auto put_away = [&](bool is_first, bool is_last) INLINED {
+                for_tile([&](int c, int v) INLINED {
+                    T *const place = block.estimates[first + c] + v * LANES<T>;
+                    const Words total = is_first ? A::widened(sums[c][v]) : A::widened(sums[c][v]) + load<Words>(place);
+                    if (!is_last) return store(place, total);
+                    const auto &own = block.classes[first + c];
+                    const auto unit = load<Vector<T>>(group.unit + v * LANES<T>) * own.unit;
+                    store(place, A::PER_WORD == 1 ? convert<T>(total) + own.bias : convert<T>(total) * unit + own.bias);
+                });
+            };
+            if (A::SEGMENT == UNLIMITED || last == 0)
+                put_away(true, true);
+            else
+                segment == 0 ? put_away(true, false) : segment < last ? put_away(false, false) : put_away(false, true);
         }
     }
 }
@@ -67,76 +74,95 @@ INLINE double highest_score(double upper, double offset, double margin) {
     return clamped + __builtin_fabs(clamped) * ROOM + MIN_ROOM;
 }
 
-// For the vector of rows from `row` on. Every comparison is one that NaN fails, so NaN survives.
-template <class A, bool RANK, bool SUM>
-INLINE int64_t sift_rows(const Group<A> &group, const Block<A> &block, const Question &question, int row,
-                         Survivor *out) {
+template <class A, class V> INLINE V bound_of(V norm, V error, const typename Block<A>::Class &own) {
+    return A::PER_WORD == 1 ? norm * own.error + own.margin : norm * own.error + (error * own.norm + own.margin);
+}
+
+// For each class, a bit for each row. Noted at fixed places and listed after, so that in the loop over all the scores,
+// no branch and no store's address depends on where the survivors lie.
+template <class A> struct Notes {
+    using Rows =
+        std::conditional_t<(Group<A>::ROWS > 32), int64_t, std::conditional_t<(Group<A>::ROWS > 16), int32_t, int16_t>>;
+    Rows surviving[MAX_BLOCK_CLASSES + LANES<Rows>], unsure[MAX_BLOCK_CLASSES];
+};
+
+// Every comparison is one that NaN fails, so NaN survives.
+template <class A, bool SELECT, bool RANK, bool SUM>
+void compare(const Group<A> &group, const Block<A> &block, const Question &question, Notes<A> &notes) {
     using T = typename A::Real;
     using V = Vector<T>;
     using Mask = decltype(V{} < V{});
-    const V norm = load<V>(group.norm + row), error = load<V>(group.error + row);
-    const V kth = thresholds<-1>(group, row, question.kth);
-    const V below_own = RANK ? thresholds<-1>(group, row, question.own) : V{};
-    const V above_own = RANK ? thresholds<1>(group, row, question.own) : V{};
-    const uint32_t present = (1u << smaller<int64_t>(question.n_rows - row, LANES<T>)) - 1;
-
-    // Noting the survivors first and listing them after leaves no branch that depends on where they lie.
-    struct {
-        T upper[LANES<T>];
-        uint32_t lanes, unsure, column;
-    } notes[MAX_BLOCK_CLASSES + 1], *note = notes;
-    Mask n_above = {};
-    V sum_exp = {};
-    for (int64_t column = 0; column < question.n_classes; column++) {
-        const auto &own = block.classes[column];
-        const V estimate = load<V>(block.estimates[column] + row);
-        const V bound = norm * own.error + (error * own.norm + own.margin);
-        const V upper = estimate + bound;
-        Mask settled = upper < kth;
-        if (RANK) {
-            const Mask above = estimate - bound > above_own, sure = above | (upper < below_own);
-            n_above -= above, settled &= sure;
-            note->unsure = ~lanes_above(Mask{}, sure);
-        }
-        if (SUM) sum_exp += V(Mask(exponential<typename A::Format>(estimate - kth)) & settled);
-        store(note->upper, upper);
-        note->lanes = ~lanes_above(Mask{}, settled) & present, note->column = column;
-        note += note->lanes != 0;
+    constexpr int N = LANES<T>;
+    V norm[GROUP_VECTORS], error[GROUP_VECTORS], sum_exp[GROUP_VECTORS] = {};
+    V kth[GROUP_VECTORS], below_own[GROUP_VECTORS], above_own[GROUP_VECTORS];
+    Mask n_above[GROUP_VECTORS] = {};
+    for (int v = 0; v < GROUP_VECTORS; v++) {
+        norm[v] = load<V>(group.norm + v * N), error[v] = load<V>(group.error + v * N);
+        if (SELECT) kth[v] = thresholds<-1>(group, v * N, question.kth);
+        if (RANK) below_own[v] = thresholds<-1>(group, v * N, question.own);
+        if (RANK) above_own[v] = thresholds<1>(group, v * N, question.own);
     }
-    for (int lane = 0; lane < LANES<T>; lane++) {
-        if (RANK) question.n_above[row + lane] += n_above[lane];
-        if (SUM) question.sum_exp[row + lane] = sum_exp[lane], question.sum_base[row + lane] = kth[lane];
-    }
-
-    Survivor *next = out;
-    for (const auto *noted = notes; noted < note; noted++)
-        for (uint32_t lanes = noted->lanes; lanes; lanes &= lanes - 1) {
-            const int lane = __builtin_ctz(lanes), slot = row + lane;
-            const double highest = highest_score(noted->upper[lane], group.offset[slot], group.margin[slot]);
-            *next++ = {highest, int16_t(slot), int16_t(noted->column), RANK && (noted->unsure >> lane & 1)};
+    const int64_t n_classes = question.n_classes;
+    const uint64_t present = ~uint64_t(0) >> (64 - question.n_rows);
+    for (int64_t column = 0; column < n_classes; column++) {
+        uint64_t settled_rows = 0, sure_rows = 0;
+#pragma GCC unroll 8
+        for (int v = 0; v < GROUP_VECTORS; v++) {
+            const V estimate = load<V>(block.estimates[column] + v * N);
+            const V bound = bound_of<A>(norm[v], error[v], block.classes[column]), upper = estimate + bound;
+            Mask settled = SELECT ? upper < kth[v] : ~Mask{};
+            if (RANK) {
+                const Mask above = estimate - bound > above_own[v], sure = above | (upper < below_own[v]);
+                n_above[v] -= above, settled &= sure, sure_rows |= lanes_above(Mask{}, sure) << (v * N);
+            }
+            if (SUM) sum_exp[v] += V(Mask(exponential<typename A::Format>(estimate - kth[v])) & settled);
+            settled_rows |= lanes_above(Mask{}, settled) << (v * N);
         }
-    return next - out;
+        notes.surviving[column] = ~settled_rows & present, notes.unsure[column] = RANK ? ~sure_rows : 0;
+    }
+    for (int row = 0; row < question.n_rows && RANK; row++) {
+        question.n_above[row] += n_above[row / N][row % N];
+        if (SUM) question.sum_exp[row] = sum_exp[row / N][row % N], question.sum_base[row] = kth[row / N][row % N];
+    }
 }
 
-// Lists each row's survivors in the order of their columns. An excluded score counts for nothing, but may be listed.
-template <class A> int64_t sift(int64_t depth, const char *rows, char *classes, const Question *asked, Survivor *out) {
-    const Question question = *asked;
-    const Group<A> &group = *reinterpret_cast<const Group<A> *>(rows);
-    Block<A> &block = *reinterpret_cast<Block<A> *>(classes);
-    estimate(depth, group, block, question.n_classes);
-    for (int64_t i = 0; i < question.n_excluded; i++)
-        block.estimates[question.excluded[i] / MAX_GROUP_ROWS][question.excluded[i] % MAX_GROUP_ROWS] =
-            -__builtin_inff();
+template <class A>
+INLINE int64_t list_survivors(const Group<A> &group, const Block<A> &block, int64_t n_classes, Notes<A> &notes,
+                              Survivor *out) {
+    using Rows = typename Notes<A>::Rows;
+    store(notes.surviving + n_classes, Vector<Rows>{});
     int64_t n = 0;
-    for (int row = 0; row < question.n_rows; row += LANES<typename A::Real>) {
-        if (question.sum_exp)
-            n += sift_rows<A, true, true>(group, block, question, row, out + n);
-        else if (question.own)
-            n += sift_rows<A, true, false>(group, block, question, row, out + n);
-        else
-            n += sift_rows<A, false, false>(group, block, question, row, out + n);
+    for (int first = 0; first < n_classes; first += LANES<Rows>) {
+        const Vector<Rows> has_any = load<Vector<Rows>>(notes.surviving + first) != 0;
+        for (uint64_t columns = lanes_above(Vector<Rows>{}, has_any); columns; columns &= columns - 1) {
+            const int column = first + __builtin_ctzll(columns);
+            for (uint64_t rows = std::make_unsigned_t<Rows>(notes.surviving[column]); rows; rows &= rows - 1) {
+                const int row = __builtin_ctzll(rows);
+                const auto upper = block.estimates[column][row] +
+                                   bound_of<A>(group.norm[row], group.error[row], block.classes[column]);
+                const double highest = highest_score(upper, group.offset[row], group.margin[row]);
+                out[n++] = {highest, int16_t(row), int16_t(column), bool(notes.unsure[column] >> row & 1)};
+            }
+        }
     }
     return n;
+}
+
+// Lists the survivors in the order of their columns. An excluded score counts for nothing, but may be listed.
+template <class A>
+int64_t sift(int64_t depth, const char *rows, char *classes, const Question *question, Survivor *out) {
+    const Group<A> &group = *reinterpret_cast<const Group<A> *>(rows);
+    Block<A> &block = *reinterpret_cast<Block<A> *>(classes);
+    estimate(depth, group, block, question->n_classes);
+    for (const int32_t *cell = question->excluded; cell < question->excluded + question->n_excluded; cell++)
+        block.estimates[*cell / MAX_GROUP_ROWS][*cell % MAX_GROUP_ROWS] = -__builtin_inff();
+    const auto comparison = question->sum_exp ? compare<A, true, true, true>
+                            : !question->own  ? compare<A, true, false, false>
+                            : question->kth   ? compare<A, true, true, false>
+                                              : compare<A, false, true, false>;
+    Notes<A> notes;
+    comparison(group, block, *question, notes);
+    return list_survivors(group, block, question->n_classes, notes, out);
 }
 
 template <class A, class Weight> constexpr Screen screen_for() {

@@ -22,4 +22,5 @@ cdef inline double with_bias(const Factors* factors, double dot, int64_t column)
 
 cdef inline double exact_score(const Factors* factors, int64_t row, int64_t column) noexcept nogil:
     cdef const char* weights = factors.weights.data + column * factors.weights.stride
-    return with_bias(factors, factors.loops.exact_dot(factors.features + row * factors.depth, weights, factors.depth), column)
+    cdef const double* features = factors.features + row * factors.depth
+    return with_bias(factors, factors.loops.exact_dot(features, weights, factors.depth), column)

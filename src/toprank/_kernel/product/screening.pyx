@@ -54,4 +54,6 @@ cdef class Screening:
             arrays[3, :depth], arrays[4] = 1 / arrays[1, :depth], arrays[0] * arrays[1]
             norms = np.sqrt(np.square([arrays[4], arrays[2] * arrays[3]], dtype=float).sum(axis=1))
         cdef const float[:, ::1] rows = arrays
-        self.balance = Balance(depth, &rows[0, 0], &rows[1, 0], &rows[2, 0], &rows[3, 0], &rows[4, 0], norms[0], norms[1])
+        self.balance = Balance(
+            depth, &rows[0, 0], &rows[1, 0], &rows[2, 0], &rows[3, 0], &rows[4, 0], norms[0], norms[1]
+        )

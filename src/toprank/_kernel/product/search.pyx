@@ -80,17 +80,21 @@ cdef class Search(Job):
 
     def __init__(
         self, features, int64_t n_classes, bint is_narrow, int64_t k, int n_threads,
-        excluded=None, labels=None, label_scores=None, score_type=None,
+        excluded=None, labels=None, score_type=None,
     ):
-        """`excluded` holds each row's start and end in a list of columns, and that list. A sum needs k to be 1."""
+        """`excluded` holds each row's start and end in a list of columns, and that list.
+
+        `labels` holds their columns and their scores. A `score_type` needs them, and needs k to be 1.
+        """
         self.excluded = None
         self.features, self.n_rows, self.is_narrow, self.k = features, len(features), is_narrow, k
         self.kinds = (np.isnan(features).any(axis=1) * HOLDS_NAN + ~features.any(axis=1) * ALL_ZERO).astype(np.int8)
         self.sum = NO_SUM if score_type is None else SOFTMAX_SUM if score_type == "logits" else PLAIN_SUM
         self.has_labels = labels is not None
         if self.has_labels:
-            self.labels, self.own = labels, np.concatenate([label_scores, np.zeros(MAX_GROUP_ROWS)])
-        cdef int n_workers = count_workers(<double>n_classes * (features.shape[1] + 16) * (4 + self.n_rows / 8.0), n_threads)
+            self.labels, self.own = labels[0], np.concatenate([labels[1], np.zeros(MAX_GROUP_ROWS)])
+        cdef double cost = <double>n_classes * (features.shape[1] + 16) * (4 + self.n_rows / 8.0)
+        cdef int n_workers = count_workers(cost, n_threads)
         self.n_bands = max(self.n_rows // MIN_BAND_ROWS, self.n_rows * k * PLACE_CLASSES // n_classes)
         self.n_bands = clamp(min(self.n_bands, self.n_rows // MAX_GROUP_ROWS), 1, n_workers)
         while n_workers % self.n_bands:
@@ -101,7 +105,7 @@ cdef class Search(Job):
 
     cdef int start_rows(self, excluded) except -1:
         shape = self.n_parts, self.n_rows + MAX_GROUP_ROWS
-        self.kth, self.n_above = np.full(shape, -INFINITY if self.k else INFINITY), np.zeros(shape, np.int64)
+        self.kth, self.n_above = np.full(shape, -INFINITY), np.zeros(shape, np.int64)
         self.heaps = np.empty((self.n_parts, self.n_rows, 2, self.k), np.int64)
         self.state_memory = np.zeros(self.n_parts * self.n_rows * sizeof(RowState) // 8, np.int64)
         cdef const int64_t[::1] starts, ends
@@ -120,12 +124,16 @@ cdef class Search(Job):
     cdef inline RowState* states(self, int64_t part) noexcept nogil:
         return <RowState*>cnp.PyArray_DATA(self.state_memory) + part * self.n_rows
 
+    def start_from(self, floors):
+        """Takes it that each row has k scores that reach its floor. One that has not will end below it, and wrong."""
+        np.asarray(self.kth)[:, :self.n_rows] = floors
+
     def feed(self, weights, bias, int64_t first_column, Screening screening):
         """Takes the next classes. Returns how many scores were computed exactly: without a screening, all."""
         self.factors = factors_of(self.features, weights, bias, self.is_narrow)
         self.screening, self.first_column = screening, first_column
-        cdef int64_t scratch_bytes = MAX_CELLS * (sizeof(Survivor) + sizeof(int32_t))
-        self.run_all(len(self.n_scored), 0, len(self.n_scored), screening.block_bytes + scratch_bytes if screening else 0)
+        cdef int64_t list_bytes = MAX_CELLS * (sizeof(Survivor) + sizeof(int32_t)), n_units = len(self.n_scored)
+        self.run_all(n_units, 0, n_units, screening.block_bytes + list_bytes if screening else 0)
         return sum(self.n_scored)
 
     cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:
@@ -134,9 +142,13 @@ cdef class Search(Job):
         cdef int64_t first_row = band * band_rows, end_row = min(first_row + band_rows, self.n_rows)
         cdef Weights whole = self.factors.weights, block = whole
         cdef int64_t start = part * whole.n_classes // self.n_parts, end = (part + 1) * whole.n_classes // self.n_parts
-        cdef const Screen* screen = NULL if self.screening is None else &self.factors.loops.screens[self.screening.arithmetic]
+        cdef const Screen* screen = NULL
+        if self.screening is not None:
+            screen = &self.factors.loops.screens[self.screening.arithmetic]
         while start < end and first_row < end_row:
-            block.data, block.bias = whole.data + start * whole.stride, whole.bias + start if whole.bias else NULL
+            block.data = whole.data + start * whole.stride
+            if whole.bias:
+                block.bias = whole.bias + start
             block.n_classes = min(end - start, self.screening.block_classes if screen else <int64_t>MAX_GROUP_ROWS)
             if screen:
                 screen.pack_block(&self.screening.balance, &block, scratch)
@@ -161,13 +173,17 @@ cdef class Search(Job):
         cdef double sums[MAX_GROUP_ROWS]
         cdef double bases[MAX_GROUP_ROWS]
         cdef int64_t i, n_scored = 0, n_rows = min(screen.group_rows, end_row - row)
+        cdef int64_t first_column = self.first_column + start
         cdef Question question
         question.n_rows, question.n_classes = n_rows, n_classes
-        question.kth, question.n_above = &self.kth[part, row], &self.n_above[part, row]
-        question.own = &self.own[row] if self.has_labels else NULL
+        question.kth, question.own, question.n_above = NULL, NULL, &self.n_above[part, row]
+        if self.k:
+            question.kth = &self.kth[part, row]
+        if self.has_labels:
+            question.own = &self.own[row]
         question.sum_exp, question.sum_base = &sums[0] if self.sum == SOFTMAX_SUM else NULL, &bases[0]
         question.excluded = cells
-        question.n_excluded = self.list_excluded(self.states(part) + row, n_rows, self.first_column + start, n_classes, cells)
+        question.n_excluded = self.list_excluded(self.states(part) + row, n_rows, first_column, n_classes, cells)
         cdef const char* group = self.screening.groups + row // screen.group_rows * self.screening.group_bytes
         cdef int64_t n_survivors = screen.sift(self.factors.depth, group, block, &question, survivors)
         for i in range(n_rows if self.sum == SOFTMAX_SUM else 0):
@@ -224,7 +240,7 @@ cdef class Search(Job):
             state.sum_exp, state.worst = state.sum_exp + score, min(state.worst, score)
         elif self.sum == SOFTMAX_SUM and state.heap.size:
             state.sum_exp = joined_sum_exp(state.sum_exp, self.kth[part, row], 0, score)
-        if self.k:
+        if self.k and not score < self.kth[part, row]:
             offer(&state.heap, self.k, Entry(key_of(score), column))
             if state.heap.size == self.k and entry_at(&state.heap, 0).key != INT64_MIN:
                 self.kth[part, row] = score_of(entry_at(&state.heap, 0).key)
