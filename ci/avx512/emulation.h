@@ -18,6 +18,10 @@ typedef int16_t Emulated16 __attribute__((vector_size(64)));
 #define _mm512_extractf32x8_ps(a, half) ((__m256)simde_mm512_extracti64x4_epi64((__m512i)(a), half))
 #define _mm512_maskz_cvtps_pd(mask, a) simde_mm512_maskz_mov_pd(mask, __builtin_convertvector(a, __m512d))
 
+/* Its alias for this one takes the wrong arguments. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+
 /* Only now, or SIMDe would call the real instructions.
  * __AVX512F__ stays undefined, which tells the loops that there are no 64-byte registers. */
 #define __AVX512BW__ 1
