@@ -16,15 +16,15 @@ tables = {}
 def race(benchmark, request):
     """race(case, ours, peers): the best of several rounds. Taking turns spreads a noisy moment over everyone."""
 
-    def race(case, ours, peers, calls=1, rounds=ROUNDS):
+    def race(case, ours, peers, calls=1, rounds=ROUNDS, rest=0.01):
         best = {}
 
         def time_peers():
             for name, peer in peers.items():
                 if name not in best or best[name] < 3 * min(best.values()):
-                    time.sleep(0.01)  # lets the last runner's threads stop spinning
+                    time.sleep(rest)  # lets the last runner's threads stop spinning
                     best[name] = min(best.get(name, float("inf")), timeit.timeit(peer, number=calls) / calls)
-            time.sleep(0.01)
+            time.sleep(rest)
 
         benchmark.pedantic(lambda: timeit.timeit(ours, number=calls), setup=time_peers, rounds=rounds)
         benchmark.extra_info["peers"] = best

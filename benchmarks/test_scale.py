@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import toprank
-from workloads import MILLION, faiss, make_scores, peak_megabytes
+from workloads import MILLION, make_scores
 
 
 @pytest.mark.parametrize(("n_rows", "n_classes", "k"), [(100, MILLION, 5), (2000, 50_257, 10)])
@@ -20,30 +20,6 @@ def test_row_functions(race, tmp_path, monkeypatch, n_rows, n_classes, k):
     caller, scores = downstream.build(tmp_path), make_scores(n_rows, n_classes)
     peers = {"`top_k`, one thread": lambda: toprank.top_k(scores, k, n_threads=1)}
     race(f"{n_rows:,} x {n_classes:,}, k={k}", lambda: caller.select_and_rank(scores, k, None, 1), peers)
-
-
-def test_running_top_k(race):
-    """`RunningTopK` over `features @ weights.T`, products included"""
-    features, weights = make_scores(2000, 128), make_scores(5 * MILLION, 128)
-    buffer = np.empty((len(features), 8192), np.float32)
-
-    def products():
-        for offset in range(0, len(weights), buffer.shape[1]):
-            some = weights[offset : offset + buffer.shape[1]]
-            yield offset, np.matmul(features, some.T, out=buffer[:, : len(some)])
-
-    def ours():
-        running = toprank.RunningTopK(5)
-        for offset, block in products():
-            running.update(block, offset=offset)
-
-    peers = {"the products alone": lambda: sum(1 for _ in products())}
-    if faiss:
-        index = faiss.IndexFlatIP(128)
-        index.add(weights)
-        peers["faiss IndexFlatIP"] = lambda: index.search(features, 5)
-    extra = peak_megabytes(ours) + buffer.nbytes / 1e6
-    race(f"2,000 x 5,000,000, 128 features, k=5; {extra:.0f} MB beyond the weights", ours, peers, rounds=1)
 
 
 def test_dask(race):

@@ -14,6 +14,8 @@ import toprank
 from awkward import TIES, pick
 from reports import assert_same
 from toprank import Product
+from toprank._inputs.factors import Factors
+from toprank._kernel.product.search import Search
 from toprank._sources.product import search as product_search
 
 PATTERNS = [
@@ -146,7 +148,20 @@ def test_rows_and_classes_split_between_threads(rng, every_simd_level, n_threads
     )
     for score_type in (None, "logits"):
         ours = toprank.evaluate(product, labels, score_type=score_type, exclude=exclude, **options)
-        assert_same(ours, toprank.evaluate(scores, labels, score_type=score_type, exclude=exclude), rel=1e-5)
+        theirs = toprank.evaluate(scores, labels, score_type=score_type, exclude=exclude)
+        assert ours.scalars() == pytest.approx(theirs.scalars(), rel=1e-5)
+        assert ours.mrr_tie_range == pytest.approx(theirs.mrr_tie_range)
+        assert (ours.confusion != theirs.confusion).nnz == 0
+
+
+@pytest.mark.parametrize("arithmetic", ["bytes", "float32", "float64"])
+def test_a_screen_settles_nearly_every_score(rng, every_simd_level, arithmetic):
+    """A screen that settled nothing would still give right answers. These factors need centring and balancing."""
+    features, weights = rng.standard_normal((20, 96)), rng.standard_normal((10_000, 96))
+    features[:, 0], weights[:, 0] = 20 * features[:, 0] + 200, 0.05 * weights[:, 0] - 1
+    band = product_search.Band(Factors(features, weights, None), features, 1, None, 1)
+    n_scored = Search(features, len(weights), False, 5, 1).feed(weights, None, 0, band.screening(arithmetic))
+    assert 20 * 5 < n_scored < 0.02 * 20 * len(weights)
 
 
 @pytest.mark.parametrize("order", ["random", "sampled classes best", "ties", "NaN"])

@@ -103,6 +103,7 @@ class Kind(NamedTuple):
     n_axes: tuple[int, ...] = (2, 3, 4)
     is_slow: bool = False
     is_sparse: bool = False
+    is_product: bool = False  # which has floats alone, its classes last, and no lone NaN
 
 
 KINDS = {
@@ -116,6 +117,9 @@ KINDS = {
     "torch": Kind(lambda array, axis: pytest.importorskip("torch").tensor(array)),
     "frame": Kind(in_frame, n_axes=(2,), is_slow=True),
     "sparse": Kind(in_sparse, n_axes=(2,), is_sparse=True),
+    "product": Kind(
+        lambda array, axis: toprank.Product(array, np.eye(array.shape[-1], dtype=array.dtype)), is_product=True
+    ),
     "own row stats": Kind(OwnRowStats),
 }
 
@@ -147,6 +151,14 @@ class Case:
 
     def given(self, make, scores=None):
         return make(np.moveaxis(self.scores if scores is None else scores, -1, self.axis).copy(), self.axis)
+
+
+def case_for_a_product(rng, kind, call, nan_policy):
+    while True:
+        case = Case(rng, rng.choice(kind.n_axes), call.score_type, call.is_binary, nan_policy)
+        if case.axis == case.scores.ndim - 1 and case.scores.dtype.kind == "f":
+            case.scores[np.isnan(case.scores).any(axis=-1)] = np.nan
+            return case
 
 
 def random_scores(rng, shape, score_type, may_be_integers):
@@ -268,6 +280,8 @@ def test_every_kind_gives_numpys_answer(rng, cases, kind, call):
     for _ in cases[:: 150 if kind.is_slow else 50]:
         for nan_policy in (None, "last", "raise"):  # None is for no NaN
             case = Case(rng, rng.choice(kind.n_axes), call.score_type, call.is_binary, nan_policy)
+            if kind.is_product:
+                case = case_for_a_product(rng, kind, call, nan_policy)
             if kind.is_sparse and not call.takes_sparse:
                 with pytest.raises(TypeError, match="is sparse"):
                     call.run(case, kind.make)
@@ -282,12 +296,13 @@ def test_every_kind_gives_numpys_answer(rng, cases, kind, call):
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 @pytest.mark.parametrize("wrong", [np.nan, 3, -1])
 def test_every_kind_names_the_first_wrong_probability(rng, kind, wrong):
+    column = 0 if kind.is_product and np.isnan(wrong) else 30  # a NaN among features spoils their whole row
     scores, labels = np.full((14, 32), 1 / 32), rng.integers(0, 32, 14)
     scores[[1, 8, 9], [0, 30, 2]] = wrong
     options = {"score_type": "probabilities", "where": np.arange(14) != 1}
     calls = [(toprank.evaluate_multilabel, np.eye(32)[labels]), (toprank.evaluate, labels)]
     for call, y_true in calls[: 1 if kind.is_sparse else 2]:
-        with pytest.raises(toprank.RowError, match="scores at row 8, column 30 is"):
+        with pytest.raises(toprank.RowError, match=f"scores at row 8, column {column} is"):
             call(kind.make(scores, 1), y_true, **options)
 
 

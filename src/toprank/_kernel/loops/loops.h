@@ -154,11 +154,3 @@ typedef struct Loops {
     void (*copy_lines)(const char *source, int64_t n_lines, int64_t line_stride, int64_t length, int64_t step,
                        char *target, int64_t target_stride);
 } Loops;
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-extern const Loops loops_baseline[N_FORMATS], loops_avx2[N_FORMATS], loops_avx512[N_FORMATS];
-#ifdef __cplusplus
-}
-#endif

@@ -24,7 +24,9 @@ template <class A> void estimate(int64_t depth, const Group<A> &group, Block<A> 
             const char *const first_sums = group.first_sums() + segment * group.STEP_BYTES;
             typename A::Sums sums[TILE_CLASSES][GROUP_VECTORS];
             for_tile([&](int c, int v) INLINED { sums[c][v] = load<typename A::Sums>(first_sums + v * VECTOR_BYTES); });
+#if !defined(__aarch64__) // where GCC would spill
 #pragma GCC unroll 2
+#endif
             for (int64_t left = smaller(steps - segment * A::SEGMENT, A::SEGMENT); left > 0; left--) {
                 for_tile([&](int c, int v) INLINED {
                     const Words word = splat<Words>(load<Word>(weights + c * stride));
