@@ -15,7 +15,7 @@ from toprank._kernel.product.exact cimport Factors, exact_score, factors_of, wit
 from toprank._kernel.product.screening cimport Screening
 from toprank._kernel.rank.consumer cimport joined_sum_exp
 from toprank._kernel.runtime.threads cimport Job, count_workers
-from toprank._kernel.select.heap cimport Heap, entry_at, is_worse, offer, push, replace_worst
+from toprank._kernel.select.heap cimport Heap, entry_at, is_worse, key_of, offer, push, replace_worst, score_of
 from toprank._kernel.simd cimport (
     MAX_BLOCK_CLASSES, MAX_GROUP_ROWS, Entry, Question, Screen, Survivor, Weights, ceil_div, clamp, round_up,
 )
@@ -39,22 +39,6 @@ ctypedef struct RowState:
     int64_t n_tied, n_tied_before, first_nan
     int64_t next_excluded, end_excluded  # positions in the list of excluded columns
     double sum_exp, worst
-
-ctypedef union Bits:
-    double score
-    int64_t key
-
-
-cdef inline int64_t key_of(double score) noexcept nogil:
-    cdef Bits bits
-    bits.score = score + 0.0  # turns -0.0 into 0.0
-    return INT64_MIN if score != score else bits.key ^ ((bits.key >> 63) & INT64_MAX)
-
-
-cdef inline double score_of(int64_t key) noexcept nogil:
-    cdef Bits bits
-    bits.key = key ^ ((key >> 63) & INT64_MAX)
-    return bits.score
 
 
 @cython.final

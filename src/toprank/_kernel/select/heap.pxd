@@ -1,6 +1,6 @@
 # A bounded heap with its worst entry at the root. Of two equal keys, the higher index is worse.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int32_t, int64_t
 
 from toprank._kernel.simd cimport Entry
 
@@ -10,6 +10,24 @@ ctypedef struct Heap:
     int64_t* indices
     int64_t size
     bint narrow  # 32-bit keys, so that a caller's float32 output can hold them
+
+
+ctypedef union Bits:
+    double score
+    int64_t key
+
+
+cdef inline int64_t key_of(double score) noexcept nogil:
+    """For one float64, an integer that orders as it does. NaN is the lowest."""
+    cdef Bits bits
+    bits.score = score + 0.0  # turns -0.0 into 0.0
+    return INT64_MIN if score != score else bits.key ^ ((bits.key >> 63) & INT64_MAX)
+
+
+cdef inline double score_of(int64_t key) noexcept nogil:
+    cdef Bits bits
+    bits.key = key ^ ((key >> 63) & INT64_MAX)
+    return bits.score
 
 
 cdef inline Entry entry_at(const Heap* heap, int64_t slot) noexcept nogil:
