@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from toprank._display.at_k import means_of, percents, table_by_k
 from toprank._display.page import Page, Table
 from toprank._display.shared import PAGE_ROWS, SCREEN_ROWS, names_of, rates_table, some_ks, title
 from toprank._display.text import counted, percent
@@ -18,12 +19,14 @@ def multilabel_page(report: MultilabelReport, n_rows: int = SCREEN_ROWS) -> Page
     return Page(
         title(report, counted(report.n_classes, "label"), unlabeled=report.n_unlabeled),
         [
-            [
-                ranking_table(report, ks),
-                Table(["mean average precision"], [] if mean is None else [[percent(mean)]], n_labels=0),
-            ],
+            [table_by_k(percents(means_of(report)), ks)],
             [rates_table({"micro": report.micro, "macro": report.macro, "weighted": report.weighted})],
-            [lowest(report, "AP", report.average_precision, n_rows), lowest(report, "F1", f1, n_rows)],
+            # Beside the figures at k, this mean would read as MAP@k.
+            [
+                Table(["mean AP by label"], [] if mean is None else [[percent(mean)]], n_labels=0),
+                lowest(report, "AP", report.average_precision, n_rows),
+                lowest(report, "F1", f1, n_rows),
+            ],
         ],
         [*notes(report, ks)],
     )
@@ -31,17 +34,6 @@ def multilabel_page(report: MultilabelReport, n_rows: int = SCREEN_ROWS) -> Page
 
 def multilabel_document(report: MultilabelReport, own_notes: Iterable[str]) -> str:
     return multilabel_page(report, PAGE_ROWS).with_notes(own_notes).as_document()
-
-
-def ranking_table(report: MultilabelReport, ks: list[int]) -> Table:
-    figures = {
-        "precision": report.precision_at,
-        "recall": report.recall_at,
-        "nDCG": report.ndcg_at,
-        "any hit": report.hit_at,
-    }
-    known = {name: by_k for name, by_k in figures.items() if by_k is not None}
-    return Table(["", *known], [[f"at {k}", *(percent(by_k[k]) for by_k in known.values())] for k in ks if known])
 
 
 def lowest(report: MultilabelReport, what: str, rates: Array | None, n_rows: int) -> Table:
@@ -57,7 +49,7 @@ def notes(report: MultilabelReport, ks: list[int]) -> Iterator[str]:
     if report.n_unlabeled:
         yield "The figures at each k leave out the samples that have no true label."
     if report.average_precision is not None and (n_absent := np.count_nonzero(np.isnan(report.average_precision))):
-        yield f"The mean average precision leaves out {counted(int(n_absent), 'label')} with no positive."
+        yield f"The mean AP by label leaves out {counted(int(n_absent), 'label')} with no positive."
     if (threshold := report.options["threshold"]) is None:
         yield "Per-label precision, recall and F1 need a threshold or a score type."
     elif report.per_class is not None:

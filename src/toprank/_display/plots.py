@@ -1,4 +1,4 @@
-"""The report's plots."""
+"""The reports' plots."""
 
 import io
 from collections.abc import Callable
@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from toprank._display.at_k import label_figures_of, means_of
 from toprank._display.page import Picture
 from toprank._display.shared import names_of
 from toprank._display.text import MAX_NAME_WIDTH, amount
 from toprank._inputs.errors import CLASSES, Option, OptionValueError
 from toprank._inputs.libraries import Array
 from toprank._metrics.outcomes import ratio
+from toprank._reports.ranking import RankingReport
 from toprank._reports.single_label import Report
 from toprank._totals.single_label import CURVE_LENGTH
 
@@ -23,7 +25,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("plots need Matplotlib: install toprank's plot extra, or matplotlib itself") from error
 
-SIZE = (5.6, 4.4)
+SIZE, WIDE_SIZE = (5.6, 4.4), (7.2, 4.4)
 MAX_CLASSES_BY_DEFAULT, MAX_NUMBERED_CLASSES, MAX_NAMED_CLASSES, MAX_CLASSES = 20, 20, 50, 2000
 AS_TEXT = {"parse_math": False, "usetex": False}
 
@@ -108,6 +110,21 @@ def plot_top_k(report: Report, ax: Axes | None) -> Axes:
     return finished(ax)
 
 
+def plot_at_k(report: RankingReport, ax: Axes | None) -> Axes:
+    ks, ax = sorted(report.ks), axes_or_new(ax, WIDE_SIZE)
+    figures = means_of(report) | label_figures_of(report)
+    # Several figures are equal at k = 1, so each has a hollow marker of its own.
+    for (name, by_k), marker in zip(figures.items(), "osD^v<>PX", strict=False):
+        ax.plot(ks, [by_k[k] for k in ks], label=name, marker=marker, fillstyle="none", clip_on=False)
+    if ks and ks[-1] > 20 * ks[0]:
+        ax.set_xscale("log")
+    if len(ks) <= 12:
+        ax.set_xticks(ks, [f"{k:,}" for k in ks])
+        ax.set_xticks([], minor=True)
+    ax.set(xlabel="k", title="Figures against k", ylim=(0, min(1, ax.get_ylim()[1])))
+    return finished(ax, loc="center left", bbox_to_anchor=(1.02, 0.5))
+
+
 def plot_reliability(report: Report, ax: Axes | None) -> Axes:
     if report.calibration is None:
         raise OptionValueError(
@@ -129,15 +146,15 @@ def plot_reliability(report: Report, ax: Axes | None) -> Axes:
     return finished(ax)
 
 
-def finished(ax: Axes) -> Axes:
+def finished(ax: Axes, **legend_place: Any) -> Axes:
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, **legend_place)
     return ax
 
 
 def pictures(report: Report) -> list[Picture]:
-    """Each plot that the report can supply. Drawn without pyplot, so no window opens."""
+    """Each plot that the report can supply."""
     plots: list[tuple[tuple[float, float], Callable[[Axes], Axes]]] = []
     if report.max_k > 1 and report.n_classes > 2:
         plots.append((SIZE, lambda ax: plot_top_k(report, ax)))
@@ -146,10 +163,16 @@ def pictures(report: Report) -> list[Picture]:
     if report.confusion is not None:
         size = confusion_size(len(default_columns(report)))
         plots.append((size, lambda ax: plot_confusion(report, None, False, ax)))
-    drawn = []
-    for size, plot in plots:
-        figure, file = Figure(size, layout="constrained"), io.BytesIO()
-        title = plot(figure.subplots()).get_title()
-        figure.savefig(file, format="png", dpi=150, metadata={"Software": None})
-        drawn.append(Picture(title, round(size[0] * 82), file.getvalue()))
-    return drawn
+    return [picture(size, plot) for size, plot in plots]
+
+
+def ranking_pictures(report: RankingReport) -> list[Picture]:
+    return [picture(WIDE_SIZE, lambda ax: plot_at_k(report, ax))]
+
+
+def picture(size: tuple[float, float], plot: Callable[[Axes], Axes]) -> Picture:
+    """Drawn without pyplot, so no window opens."""
+    figure, file = Figure(size, layout="constrained"), io.BytesIO()
+    title = plot(figure.subplots()).get_title()
+    figure.savefig(file, format="png", dpi=150, metadata={"Software": None})
+    return Picture(title, round(size[0] * 82), file.getvalue())

@@ -1,4 +1,4 @@
-"""The parts that the single-label and the multi-label page have in common."""
+"""The parts that the reports' pages have in common."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,10 +12,10 @@ SCREEN_ROWS, PAGE_ROWS = 5, 15
 RATE_TITLES = {rate: rate for rate in RATES} | {"f1": "F1"}
 
 
-def title(report: Snapshot, classes: str, **others: int) -> str:
+def title(report: Snapshot, classes: str | None, rows: tuple[str, str] = ("sample", "samples"), **others: int) -> str:
     extras = [f"{number:,} {what}" for what, number in {"ignored": report.n_ignored, **others}.items() if number]
-    samples = counted(report.n_samples, "weighted sample" if report.is_weighted else "sample")
-    return f"{samples}, {classes}" + (f" ({', '.join(extras)})" if extras else "")
+    samples = counted(report.n_samples, *(f"weighted {word}" if report.is_weighted else word for word in rows))
+    return samples + (f", {classes}" if classes else "") + (f" ({', '.join(extras)})" if extras else "")
 
 
 def names_of(report: Snapshot, columns: Iterable[int]) -> dict[int, Name]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from toprank._inputs.libraries import is_sparse
 from toprank._metrics.calibration import Calibration
+from toprank._metrics.labels import PerLabel
 from toprank._metrics.outcomes import COLUMNS, Averages, PerClass
 
 
@@ -16,6 +17,8 @@ def parts_of(value: Any) -> Any:
         return value.to_dict()
     if isinstance(value, PerClass):
         return {name: getattr(value, name) for name in (*COLUMNS, "top_k_accuracy")}
+    if isinstance(value, PerLabel):
+        return {"support": value.support, "retrieved": value.retrieved, "hits": value.hits}
     if isinstance(value, Calibration):
         return vars(value)
     if is_sparse(value):

@@ -10,8 +10,8 @@ from toprank._inputs.libraries import Array
 from toprank._inputs.rows import check_total_weight
 from toprank._inputs.settings import Settings
 from toprank._metrics.outcomes import Averages, PerClass, by_support, each_alike, pooled
+from toprank._reports.at_k import FiguresAtK
 from toprank._reports.fields import field
-from toprank._reports.snapshot import Snapshot
 from toprank._totals.digits import outcome_table
 from toprank._totals.totals import Totals
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from toprank._display.page import Page
 
 
-class MultilabelReport(Snapshot):
+class MultilabelReport(FiguresAtK):
     """An immutable snapshot of a multi-label evaluation, from `evaluate_multilabel` or a `MultilabelEvaluator`.
 
     The figures at each k are means over the rows that have a true label. A field is worked out when it is first read,
@@ -41,38 +41,6 @@ class MultilabelReport(Snapshot):
         if totals.sums["labeled_weight"] == 0:
             raise OptionValueError("no row has a true label, so there is nothing to rank; check ", Y_TRUE)
 
-    @field()
-    def n_unlabeled(self) -> int:
-        """The number of judged rows that have no true label."""
-        return int(self._totals.sums["n_unlabeled"])
-
-    def _means(self, sums: Array) -> dict[int, float]:
-        """From sums over the labeled rows, for each k in rising order."""
-        means = np.minimum(sums / self._totals.sums["labeled_weight"], 1)
-        by_k = dict(zip(sorted(self._settings.k), means.tolist(), strict=True))
-        return {k: by_k[k] for k in self.ks}
-
-    @field("hits_at", scalar="precision_at_{}")
-    def precision_at(self) -> dict[int, float] | None:
-        """By k: the true labels among the best k, over k."""
-        places = [min(k, self.n_classes) for k in sorted(self._settings.k)]
-        return self._means(self._totals.sums["hits_at"] / places)
-
-    @field("recall_at", scalar="recall_at_{}")
-    def recall_at(self) -> dict[int, float] | None:
-        """By k: the true labels among the best k, over all the row's true labels."""
-        return self._means(self._totals.sums["recall_at"])
-
-    @field("ndcg_at", scalar="ndcg_at_{}")
-    def ndcg_at(self) -> dict[int, float] | None:
-        """By k: the sum of 1 / log2(place + 1) over the true labels among the best k, over the most it could be."""
-        return self._means(self._totals.sums["ndcg_at"])
-
-    @field("any_hit_at", scalar="hit_at_{}")
-    def hit_at(self) -> dict[int, float] | None:
-        """By k: whether any true label is among the best k."""
-        return self._means(self._totals.sums["any_hit_at"])
-
     @field(per_class=True)
     def average_precision(self) -> Array | None:
         """By label: the mean precision at each positive's score. NaN without positives; None from an evaluator."""
@@ -80,7 +48,7 @@ class MultilabelReport(Snapshot):
 
     @field(scalar="mean_average_precision")
     def mean_average_precision(self) -> float | None:
-        """The mean of `average_precision` over the labels that have a positive."""
+        """The mean of `average_precision` over the labels that have a positive. For MAP@k, see `map_at`."""
         return None if self.average_precision is None else float(np.nanmean(self.average_precision))
 
     @field("outcomes", per_class=True)

@@ -1,4 +1,4 @@
-"""What the single-label and the multi-label report share: their sizes, options and classes, and the ways out."""
+"""What all reports share: their sizes, options and classes, and the ways out."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -52,8 +52,16 @@ class Snapshot(Printable):
     @field(per_class=True)
     def classes(self) -> Array:
         """Each column's label."""
+        return self._labels()
+
+    def _labels(self) -> Array:
         listed = self._settings.reader.classes
-        return np.arange(self.n_classes) if listed is None else listed.labels
+        return np.arange(self._width()) if listed is None else listed.labels
+
+    def _width(self) -> int:
+        if not self._totals.header.n_classes:
+            raise ValueError("a report of dicts by query has no columns, so its documents have no places or names")
+        return self._totals.header.n_classes
 
     @field()
     def class_names(self) -> tuple[str, ...] | None:
@@ -105,7 +113,7 @@ class Snapshot(Printable):
         >>> evaluate([[0.2, 0.8]], [1], class_names=["cat", "dog"]).name_of(1)
         'dog'
         """
-        column, names = check_integer("column", column, 0, self.n_classes - 1), self._settings.names
+        column, names = check_integer("column", column, 0, self._width() - 1), self._settings.names
         return str(column if names is None else names[column])
 
     def columns_of(self, classes: Any) -> Array:
@@ -127,7 +135,7 @@ class Snapshot(Printable):
         array([1, 0])
         """
         labels, reader = ordered_list(classes, "classes"), self._settings.reader
-        columns = reader.columns(labels, self.n_classes, "classes")
+        columns = reader.columns(labels, self._width(), "classes")
         if (unknown := (columns < 0) | (columns >= self.n_classes)).any():
             why = reader.why_unknown(labels[unknown.argmax()], self.n_classes)
             raise OptionValueError("an entry of ", CLASSES, " ", *why)
