@@ -12,14 +12,14 @@ import toprank
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OPTIONAL = ["torch", "dask.array", "sklearn", "numba", "transformers", "h5py"]
+OPTIONAL = ["torch", "dask.array", "sklearn", "numba", "transformers", "h5py", "pandas", "implicit", "pytrec_eval"]
 MODULES = ["toprank", *(f"toprank.integrations.{name}" for name in ("dask", "sklearn", "torch", "transformers"))]
 NEVER_BUILT_BY_USERS = {"Report", "MultilabelReport"}
 
 
 def skip_without_libraries(code):
     for library in OPTIONAL:
-        if re.search(rf"(import|from) {library}", code):
+        if re.search(rf"(import |from |to_){library}", code):
             pytest.importorskip(library)
 
 

@@ -101,6 +101,7 @@ class _Member:
         if self.stream is None:
             with zipfile.ZipFile(self.path) as archive:
                 self.stream = archive.open(self.info)
+            self.stream.read(self.offset)  # from Python 3.12, seeking past it would turn the checksum off
         row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
         self.stream.seek(self.offset + rows.start * row_bytes)
         data = self.stream.read((rows.stop - rows.start) * row_bytes)
