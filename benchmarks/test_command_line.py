@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -90,5 +91,35 @@ def test_a_join(race, tmp_path, n_rows, keys):
         f"{n_rows:,} rows, {keys}; {int(printed.split()[-1]) / 1000:,.0f} MB resident",
         lambda: python("-m", "toprank", *arguments),
         {"pandas' merge, accuracy alone": lambda: python("-c", PANDAS_SCRIPT, *paths)},
+        rounds=2,
+    )
+
+
+PYTREC_EVAL_SCRIPT = """
+import pytrec_eval, sys
+run, qrels = pytrec_eval.parse_run(open(sys.argv[1])), pytrec_eval.parse_qrel(open(sys.argv[2]))
+by_query = pytrec_eval.RelevanceEvaluator(qrels, {"ndcg_cut.10", "map_cut.10", "P.10", "recall.10"}).evaluate(run)
+print(sum(figures["ndcg_cut_10"] for figures in by_query.values()) / len(by_query))
+"""
+
+
+def test_a_trec_run(race, tmp_path):
+    """`toprank eval --qrels` on TREC's text files, start-up included"""
+    pytest.importorskip("pytrec_eval")
+    rng, run, qrels = np.random.default_rng(0), tmp_path / "run.trec", tmp_path / "qrels.txt"
+    with run.open("w") as results, qrels.open("w") as judgments:
+        for query in range(7000):
+            documents = rng.choice(8_800_000, 1000, replace=False).tolist()
+            ranked = enumerate(zip(documents, (30 - rng.uniform(0.001, 0.02, 1000).cumsum()).tolist(), strict=True), 1)
+            results.writelines(f"{query} Q0 {document} {rank} {score:.6f} bm25\n" for rank, (document, score) in ranked)
+            judged = rng.choice(documents[:50], 5, replace=False)
+            judgments.writelines(f"{query} 0 {document} {rng.integers(4)}\n" for document in judged)
+    arguments = "eval", run, "--qrels", qrels, "-k", 10, "--json", "-"
+    report, peak = python("-c", WITH_PEAK, *arguments).splitlines()
+    assert json.loads(report)["ndcg_at"]["10"] == pytest.approx(float(python("-c", PYTREC_EVAL_SCRIPT, run, qrels)))
+    race(
+        f"7,000 queries x 1,000 documents; {int(peak) / 1000:,.0f} MB resident",
+        lambda: python("-m", "toprank", *arguments),
+        {"pytrec_eval": lambda: python("-c", PYTREC_EVAL_SCRIPT, run, qrels)},
         rounds=2,
     )

@@ -106,7 +106,7 @@ def commands() -> None:
 
 @commands.command("eval")
 @files
-@click.option("-k", "--k", type=several_ks, metavar="K,K", help="[default: 1,5; with --multilabel, 1,3,5]")
+@click.option("-k", "--k", type=several_ks, metavar="K,K", help="[default: 1,5; multi-label, 1,3,5; rankings, 1,5,10]")
 @labels
 @by_row("--sample-weight", "sample-weight", "sample weights")
 @click.option(
@@ -118,6 +118,16 @@ def commands() -> None:
 )
 @click.option("--confidence-column", "--confidence-key", metavar="NAME", help="The top prediction's probability.")
 @click.option("--multilabel", is_flag=True, help="The labels are a 0/1 matrix.")
+@click.option("--ranking", is_flag=True, help="Report nDCG, MAP and MRR at k. The labels say what is relevant.")
+@click.option("--qrels", type=FILE, multiple=True, help="TREC's or BEIR's judgments. FILES then hold a TREC run.")
+@click.option(
+    "--unlabeled",
+    type=click.Choice(["skip", "zero"]),
+    help="For a ranking's rows with nothing relevant.  [default: skip; with --qrels, zero]",
+)
+@click.option("--train-labels", type=FILE, multiple=True, help="The training set's labels, for --ranking's PSP@k.")
+@click.option("--propensity-a", type=float, help="For --train-labels.  [default: 0.55]")
+@click.option("--propensity-b", type=float, help="For --train-labels.  [default: 1.5]")
 @report_outputs
 @click.option("--n-classes", type=int, help="For predictions, which do not tell.")
 @click.option("--n-bins", type=int, help="For calibration.  [default: 15]")
@@ -134,10 +144,21 @@ def evaluate(files: tuple[Path, ...], **flags: Any) -> None:
       toprank eval preds.csv --label-column true --prediction-column predicted --confidence-column confidence
       toprank eval scores.npy --labels truth.npz --multilabel
       toprank eval hidden.npy --weights model.safetensors --weights-key lm_head.weight --labels tokens.npy
+      toprank eval users.npy --weights items.npy --labels held-out.npz --exclude seen.npz --ranking -k 10
+      toprank eval run.trec --qrels qrels.txt -k 10,100
     """
-    from toprank.cli import evaluation
+    from toprank.cli.modes import check_modes
 
-    evaluation.evaluate(files, flags)
+    source_of = click.get_current_context().get_parameter_source
+    check_modes(flags, given={name for name in flags if source_of(name) is click.core.ParameterSource.COMMANDLINE})
+    if flags["qrels"]:
+        from toprank.cli.retrieval import evaluate_run
+
+        evaluate_run(files, flags)
+    else:
+        from toprank.cli import evaluation
+
+        evaluation.evaluate(files, flags)
 
 
 @commands.command()

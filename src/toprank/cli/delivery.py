@@ -23,7 +23,7 @@ def report_outputs(
     if flags["json"]:
         outputs[flags["json"]] = as_json(report.to_dict(per_class=flags["per_class"]), described)
     if flags["html"]:
-        plots = {"plots": True} if isinstance(report, toprank.Report) else {}
+        plots = {"plots": True} if isinstance(report, toprank.Report | toprank.RankingReport) else {}
         outputs[flags["html"]] = report.to_html(notes=[note], **plots).encode()
     return outputs
 

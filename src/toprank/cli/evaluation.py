@@ -8,38 +8,36 @@ import toprank
 from toprank.cli.delivery import as_json, deliver, report_outputs
 from toprank.cli.files import Files
 from toprank.cli.inputs import Inputs
-from toprank.cli.messages import InputError, as_flag, listing
+from toprank.cli.messages import InputError, listing
 from toprank.cli.outputs import check_outputs
+from toprank.cli.relevance import RankingInputs
 
-_PASSED_ON = ("k", "score_type", "threshold", "n_classes", "n_bins", "confusion", "axis", "nan_policy", "n_threads")
+_PASSED_ON = (
+    "k",
+    "score_type",
+    "threshold",
+    "unlabeled",
+    "n_classes",
+    "n_bins",
+    "confusion",
+    "axis",
+    "nan_policy",
+    "n_threads",
+)
 
 
 def read_inputs(models: list[tuple[Path, ...]], flags: dict[str, Any]) -> Inputs:
     files = Files(models, flags)
     check_outputs([flags["json"], flags.get("html"), flags.get("save")], files.paths)
-    inputs = Inputs(files)
+    inputs = RankingInputs(files) if flags.get("ranking") else Inputs(files)
     inputs.read_rows()
     inputs.options |= {name: flags[name] for name in _PASSED_ON if flags.get(name) is not None}
     return inputs
 
 
 def evaluate(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:
-    if flags["confidence_column"] and (flags["multilabel"] or not flags["prediction_column"]):
-        raise InputError(
-            "--confidence-column goes with --prediction-column, and one label a row; scores need --score-type"
-        )
-    for name in ("n_bins", "confusion", "ignore_index") if flags["multilabel"] else ():
-        if flags[name] is not None:
-            raise InputError(f"{as_flag(name)} does not apply to --multilabel")
-    if flags["prediction_column"] and flags["weights"]:
-        raise InputError("--weights makes scores, so it does not go with --prediction-column; see --sample-weight")
-    if (flags["prediction_column"] or flags["multilabel"]) and (flags["exclude"] or flags["exclude_key"]):
-        raise InputError("--exclude does not apply to --prediction-column or --multilabel")
-    infers_classes = flags["prediction_column"] and not (flags["multilabel"] or flags["classes"] or flags["n_classes"])
-    if flags["save"] and infers_classes:
-        raise InputError("--save needs --classes or --n-classes with predictions, or each job would find other classes")
     inputs = read_inputs([paths], flags)
-    if flags["save"]:
+    if flags["save"] or flags["ranking"]:
         evaluator = accumulate(inputs)
         with inputs.blaming():
             report = evaluator.report()
@@ -68,22 +66,28 @@ def report_on(inputs: Inputs) -> Any:
 def accumulate(inputs: Inputs) -> Any:
     """An evaluator that holds every row."""
     flags = inputs.flags
-    kind = toprank.MultilabelEvaluator if flags["multilabel"] else toprank.Evaluator
-    defaults: dict[str, Any] = {"k": None} if flags["prediction_column"] else {}  # as far as the predictions reach
     with inputs.blaming():
-        evaluator = kind(**defaults | inputs.options)
+        evaluator = new_evaluator(flags, inputs.options)
     if flags["prediction_column"]:
         with inputs.blaming():
-            evaluator.update_predictions(**inputs.rows)
+            evaluator.update_predictions(**inputs.as_arguments(inputs.rows))
     elif flags["multilabel"] or inputs.scores[0].has_classes_first(flags["axis"]):
         [scores] = inputs.whole_scores()
         with inputs.blaming():
-            evaluator.update(scores, **inputs.rows)
+            evaluator.update(scores, **inputs.as_arguments(inputs.rows))
     else:
         for first_row, block, rows in inputs.blocks():
             with inputs.blaming(first_row):
-                evaluator.update(block, **rows)
+                evaluator.update(block, **inputs.as_arguments(rows))
     return evaluator
+
+
+def new_evaluator(flags: dict[str, Any], options: dict[str, Any]) -> Any:
+    if flags["ranking"]:
+        return toprank.RankingEvaluator(**options)
+    kind = toprank.MultilabelEvaluator if flags["multilabel"] else toprank.Evaluator
+    defaults: dict[str, Any] = {"k": None} if flags["prediction_column"] else {}  # as far as the predictions reach
+    return kind(**defaults | options)
 
 
 def compare(paths: tuple[Path, ...], flags: dict[str, Any]) -> None:

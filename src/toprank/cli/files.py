@@ -28,6 +28,7 @@ class Files:
 
     def __init__(self, models: Sequence[Sequence[Path]], flags: dict[str, Any]) -> None:
         self.flags = flags
+        self.has_label_sets = bool(flags.get("multilabel") or flags.get("ranking"))
         self.id_names = [] if flags.get("id_column") is None else flags["id_column"].split("=", 1)
         self.taken = [flags[column] for _, column in ROLES.values() if flags.get(column) is not None]
         self.taken += self.id_names
@@ -51,8 +52,8 @@ class Files:
     @property
     def paths(self) -> list[Path]:
         lists = [Path(self.flags[name]) for name in ("classes", "class_names") if self.flags[name]]
-        heads = [*self.flags["weights"], *self.flags["bias"]]
-        return [file.path for shards in self.groups for file in shards.files] + heads + lists
+        others = [*self.flags["weights"], *self.flags["bias"], *self.flags.get("train_labels", ())]
+        return [file.path for shards in self.groups for file in shards.files] + others + lists
 
     def open_holder(self, argument: str) -> Shards | None:
         files_flag, column_flag = ROLES[argument]
@@ -60,12 +61,14 @@ class Files:
             return None if self.flags.get(column_flag) is None else self.models[0]
         # Names with numbers say their own order. Others follow the scores' files.
         follows = len(paths) == len(self.shard_order) and not are_numbered(paths)
+        in_order = [paths[shard] for shard in (self.shard_order if follows else shard_order(paths))]
+        return Shards(in_order, self.dialect_beside_scores(), self.taken, argument == "y_true" and self.has_label_sets)
+
+    def dialect_beside_scores(self) -> Dialect:
         known_names = [name for table in self.models[0].tables[:1] for name in key_like_names(table)]
-        dialect = dataclasses.replace(
+        return dataclasses.replace(
             self.dialect, header=self.flags.get("labels_header"), known_names=(*self.dialect.known_names, *known_names)
         )
-        in_order = [paths[shard] for shard in (self.shard_order if follows else shard_order(paths))]
-        return Shards(in_order, dialect, self.taken, argument == "y_true" and self.flags.get("multilabel", False))
 
     def check_flags(self) -> None:
         files = [file for shards in self.groups for file in shards.files]

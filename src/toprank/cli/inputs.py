@@ -21,6 +21,7 @@ from toprank.cli.tables.score_columns import Known
 
 _NOUNS = {
     "y_true": "label",
+    "relevance": "label",
     "y_pred": "prediction",
     "sample_weight": "sample weight",
     "confidence": "confidence",
@@ -64,7 +65,7 @@ class Inputs:
             raise InputError("the labels are missing: pass --labels FILE, or --label-column or --label-key NAME")
         first = self.files.models[0]
         places = [first.values(name, "--prediction-column") for name in self.flags.get("prediction_column", ())]
-        places = self.read_label_sets(places) if self.flags.get("multilabel") else self.read_labels(places)
+        places = self.read_truth(places)
         if places:
             predicted = [np.asarray(first.joined(parts)) for parts in places]
             self.rows["y_pred"] = predicted[0] if len(predicted) == 1 else np.stack(predicted, axis=-1)
@@ -74,6 +75,14 @@ class Inputs:
         self.check_lengths()
         self.state_classes()
 
+    def read_truth(self, places: list[list[Any]]) -> list[list[Any]]:
+        """Returns the columns of predictions, in the labels' type."""
+        return self.read_label_sets(places) if self.files.has_label_sets else self.read_labels(places)
+
+    def as_arguments(self, rows: dict[str, Any]) -> dict[str, Any]:
+        """Under the names that the library has for them."""
+        return rows
+
     def read_label_sets(self, places: list[list[Any]]) -> list[list[Any]]:
         known = Known(set(), self.classes, self.flags["label_column"], keep_columns=self.flags["keep_columns"])
         truth = Scores(self.files.holders["y_true"], known, is_truth=True)
@@ -82,10 +91,11 @@ class Inputs:
         return labels.typed(places, self.classes)
 
     def read_labels(self, places: list[list[Any]]) -> list[list[Any]]:
-        """Returns the columns of predictions, in the labels' type."""
         files, holder, parts = self.files, self.files.holders["y_true"], self.files.values("y_true")
         if any(map(is_sparse, parts)):
-            raise InputError(f"{holder.name}: it is sparse, which is for scores and labels with --multilabel")
+            raise InputError(
+                f"{holder.name}: it is sparse, which is for scores and labels with --multilabel or --ranking"
+            )
         self.find_scores(parts)
         rivals = files.models[1:] if holder is files.models[0] else []
         parts, *others = labels.typed(
@@ -113,8 +123,8 @@ class Inputs:
 
     def state_classes(self) -> None:
         """Gives the classes and the ignored label the type that the labels have."""
-        rows, is_multilabel, ignored = self.rows, self.flags.get("multilabel"), self.flags["ignore_index"]
-        are_text = labels.is_text(rows.get("y_pred", rows["y_true"]) if is_multilabel else rows["y_true"])
+        rows, has_sets, ignored = self.rows, self.files.has_label_sets, self.flags["ignore_index"]
+        are_text = labels.is_text(rows.get("y_pred", rows["y_true"]) if has_sets else rows["y_true"])
         classes = labels.as_text_or_numbers(self.classes or [], are_text)
         # Names in a header are no use for looking up column numbers.
         if classes and (self.flags["classes"] or are_text or not all(isinstance(one, str) for one in classes)):
@@ -126,7 +136,7 @@ class Inputs:
             [self.options["ignore_index"]] = labels.as_text_or_numbers([ignored], are_text)
         if "y_pred" in rows:
             rows["y_pred"] = labels.with_empty_places(rows["y_pred"], classes or rows["y_true"])
-            if not (is_multilabel or classes or self.flags["n_classes"]):
+            if not (has_sets or classes or self.flags["n_classes"]):
                 labels.check_some_shared(rows["y_true"], rows["y_pred"], self.files.name)
 
     def check_lengths(self) -> None:
@@ -144,8 +154,9 @@ class Inputs:
                 # Past the end of another argument, the rows are only counted, for the error.
                 if n_rows is None or end <= n_rows:
                     rows = {name: rows_between(values, start, end) for name, values in self.rows.items()}
-                    if "exclude" in rows and is_id_list(rows["exclude"].shape, block.shape):
-                        rows["exclude"] = plainly_ids(rows["exclude"], self.rows["exclude"])
+                    for name in {"exclude", "y_true"} if self.files.has_label_sets else {"exclude"}:
+                        if name in rows and is_id_list(rows[name].shape, block.shape):
+                            rows[name] = plainly_ids(rows[name], self.rows[name])
                     yield start, block, rows
                 bar.update(end - start)
                 start = end
@@ -162,7 +173,7 @@ class Inputs:
         for audit in filter(None, (scores.audit for scores in self.scores)):
             if "y_true" not in self.rows:
                 audit.check(None)
-            elif not self.flags.get("multilabel"):
+            elif not self.files.has_label_sets:
                 classes = self.options.get("classes") or range(len(audit.columns))
                 audit.check(labels.shares_by_column(self.rows["y_true"], classes))
 
@@ -185,6 +196,7 @@ class Inputs:
             scores = next(is_named, self.scores[0])
             shards, column = scores.shards, None if error.column is None else scores.name_of(error.column)
         else:
-            shards = self.files.holders.get(error.argument, self.files.models[0])
+            role = "y_true" if error.argument == "relevance" else error.argument
+            shards = self.files.holders.get(role, self.files.models[0])
             column = self.flags["confidence_column"] if error.argument == "confidence" else error.column
         return shards.place_of(error.row) + ("" if column is None else f", column {column!r}")

@@ -51,7 +51,10 @@ def typed(columns: list[list[Any]], classes: list[str] | None) -> list[list[Any]
 
 
 def is_text(labels: Any) -> bool:
-    return bool(labels.dtype.hasobject) and isinstance(next((one for one in labels.flat if one is not None), 0), str)
+    if not labels.dtype.hasobject:
+        return False
+    members = (one for cell in labels.flat for one in (cell if isinstance(cell, list) else [cell]))
+    return isinstance(next((one for one in members if one is not None), 0), str)
 
 
 def is_missing(labels: Any) -> Any:

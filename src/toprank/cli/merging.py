@@ -49,7 +49,7 @@ def load(path: Path, n_threads: int | None = None) -> Any:
 def try_to_add(total: Any, part: Any) -> str | None:
     """Returns why it could not."""
     if type(total) is not type(part):
-        return "they hold different kinds of evaluation; check --multilabel"
+        return "they hold different kinds of evaluation; check --multilabel and --ranking"
     try:
         total.merge(part)
     except (TypeError, ValueError) as error:

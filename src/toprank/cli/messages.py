@@ -12,10 +12,16 @@ _IN_OTHER_WORDS = {
     "scores": "the array of scores",
     "features": "the array of features",
     "y_true": "the array of labels",
+    "relevance": "the array of labels",
+    "train_labels": "the array of training labels",
+    "label_weight": "--train-labels",
+    "a": "--propensity-a",
+    "b": "--propensity-b",
     "y_pred": "the array of predictions",
     "confidence": "--confidence-column",
     "evaluate": "eval",
     "evaluate_multilabel": "--multilabel",
+    "evaluate_ranking": "--ranking",
     "evaluate_predictions": "--prediction-column",
 }
 

@@ -28,6 +28,8 @@ class Scores:
         for shard, file in enumerate(shards.files):
             if isinstance(file, Table):
                 self.parts.append(find_columns(file, shards.free_columns(file), known))
+            elif file.holds_labels_alone and not is_truth:
+                raise InputError(f"{file.path}: it is a data set, with labels and no scores; it belongs after --labels")
             else:
                 self.parts.append(shards.array_in(file, known.key, "--label-key" if is_truth else "--key"))
                 shards.lengths[shard] = self.parts[-1].shape[0]
@@ -85,6 +87,13 @@ class Scores:
     @property
     def n_axes(self) -> int:
         return len(getattr(self.parts[0], "shape", (0, 0)))
+
+    def n_classes(self, axis: int | None) -> int:
+        file, part = self.shards.files[0], self.parts[0]
+        if self.head:
+            return int(self.head.weights.shape[0])
+        shape = (0, *(file.list_shape(part.columns) or [len(part.columns)])) if isinstance(file, Table) else part.shape
+        return int(shape[-1 if axis is None else axis % len(shape)])
 
     def has_classes_first(self, axis: int | None) -> bool:
         """Whether the class axis is the one along which files are cut into blocks."""

@@ -101,8 +101,7 @@ class Shards:
         number = number if self.order is None else int(self.order[number])
         for file, length in zip(self.files, self.lengths, strict=True):
             if length is None or number < length:
-                place = file.place_of(number) if isinstance(file, Table) else f"row {number}"
-                return f"{file.path}, {f'row {(number, *inner)}' if inner else place}"
+                return f"{file.path}, {f'row {(number, *inner)}' if inner else file.place_of(number)}"
             number -= length
         return self.name
 

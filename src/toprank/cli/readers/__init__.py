@@ -23,6 +23,11 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 def open_file(path: Path, dialect: Dialect) -> Table | Arrays:
     with reading(path):
         _refuse_stand_ins(path)
+        if path.name.lower().endswith((".txt", ".txt.gz")) and path.is_file():
+            from toprank.cli.readers.sparse_text import open_sparse_text
+
+            if sparse := open_sparse_text(path, dialect.encoding):
+                return sparse
         module, name = _reader_of(path).split(".")
         reader = getattr(importlib.import_module(f"{__name__}.{module}"), name)
         file: Table | Arrays = reader(path, dialect) if issubclass(reader, Table) else reader(path)
@@ -46,4 +51,5 @@ def _reader_of(path: Path) -> str:
     if name.endswith((".xlsx", ".xlsm", ".xls")):
         raise InputError(f"{path}: it is an Excel workbook; save its sheet as CSV, with the extension .csv")
     path.stat()  # a mistyped name is the likelier fault
-    raise InputError(f"{path}: its extension must say what it is, as one of {', '.join(map(', '.join, _READERS))}")
+    known = ", ".join(map(", ".join, _READERS))
+    raise InputError(f"{path}: its extension must say what it is, as one of {known}; a TREC run needs --qrels")

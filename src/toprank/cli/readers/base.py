@@ -60,6 +60,10 @@ class Arrays(ABC):
 
     path: Path
     names: list[str]
+    holds_labels_alone = False  # so that it cannot be the scores
+
+    def place_of(self, row: int) -> str:
+        return f"row {row}"
 
     @abstractmethod
     def array(self, name: str) -> Any:
