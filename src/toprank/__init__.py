@@ -4,6 +4,8 @@ from toprank._api.build_info import __version__, build_info
 from toprank._api.compare import compare
 from toprank._api.evaluator import Evaluator, evaluate, evaluate_predictions
 from toprank._api.multilabel import MultilabelEvaluator, evaluate_multilabel
+from toprank._api.propensity import inverse_propensity
+from toprank._api.ranking import RankingEvaluator, evaluate_ranking
 from toprank._api.ranks import label_ranks, top_k_accuracy
 from toprank._api.row_metrics import row_metrics
 from toprank._api.running import RunningTopK
@@ -14,6 +16,7 @@ from toprank._metrics.calibration import Bin, Calibration
 from toprank._metrics.outcomes import Averages, PerClass
 from toprank._reports.comparison import Comparison
 from toprank._reports.multilabel import MultilabelReport
+from toprank._reports.ranking import RankingReport
 from toprank._reports.row_metrics import RowMetrics
 from toprank._reports.single_label import AtK, Confused, NearMiss, Report, WorstClass
 from toprank._sources.product import Product
@@ -33,6 +36,8 @@ __all__ = [
     "OptionError",
     "PerClass",
     "Product",
+    "RankingEvaluator",
+    "RankingReport",
     "Report",
     "RowError",
     "RowMetrics",
@@ -45,6 +50,8 @@ __all__ = [
     "evaluate",
     "evaluate_multilabel",
     "evaluate_predictions",
+    "evaluate_ranking",
+    "inverse_propensity",
     "label_ranks",
     "load",
     "row_metrics",

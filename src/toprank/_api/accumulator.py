@@ -49,7 +49,7 @@ class Accumulator:
         for other in others:
             self._settings.check_same(other._settings)
             if width := other._n_classes():
-                self._settings.check_width(width, self._n_classes())
+                self._check_width(width, self._n_classes())
         self._add(*[other._state for other in others])
         return self
 
@@ -97,6 +97,9 @@ class Accumulator:
         totals, _ = self._state
         return self._settings.n_classes if totals is None else totals.header.n_classes
 
+    def _check_width(self, n_classes: int, before: int | None) -> None:
+        self._settings.check_width(n_classes, before)
+
     def _known_n_classes(self, otherwise: int | None = None) -> int:
         n_classes = self._n_classes() or otherwise
         if n_classes is None:
@@ -116,7 +119,7 @@ class Accumulator:
                 if batch is not None and batch.header.n_samples + batch.header.n_ignored:
                     n_classes, depth = batch.header.n_classes, batch.header.depth
                     if total is None or total.header.n_classes != n_classes:
-                        self._settings.check_width(n_classes, None if total is None else total.header.n_classes)
+                        self._check_width(n_classes, None if total is None else total.header.n_classes)
                     if depth < n_classes:
                         self._settings.check_depth(depth)
                     total, names = batch if total is None else total.plus(batch), names.plus(columns)

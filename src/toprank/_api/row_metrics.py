@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from toprank._inputs.columns import read_column_names
-from toprank._inputs.kinds import is_a
 from toprank._inputs.labels import Labels
-from toprank._inputs.names import rows_and_classes
+from toprank._inputs.names import index_of_rows
 from toprank._inputs.options import Integer, NanPolicy, Ties, check_choice
 from toprank._inputs.settings import ScoreType, Settings, read_settings
 from toprank._kernel.rank.ranks import TIE_RULES, RowRecords
@@ -98,13 +97,6 @@ def row_metrics(
     index = index_of_rows(y_true, shape, axis)
     index = index_of_rows(scores, shape, axis) if index is None else index
     return RowMetrics(records.ranks.reshape(shape), records.predicted.reshape(shape), confidence, loss, index)
-
-
-def index_of_rows(argument: Any, row_shape: tuple[int, ...], axis: Integer) -> Any:
-    """The pandas index that an argument has for the rows' first axis, or None."""
-    # Where the rows have two axes, a frame holds labels, and neither of its axes is that of the classes.
-    names, _ = rows_and_classes(argument, axis if len(row_shape) == 1 else -1)
-    return names if is_a(names, "pandas", "Index") and names.shape == row_shape[:1] else None
 
 
 def record_rows(

@@ -9,15 +9,17 @@ import numpy as np
 from toprank._api.accumulator import Accumulator, File
 from toprank._api.evaluator import Evaluator
 from toprank._api.multilabel import MultilabelEvaluator
+from toprank._api.ranking import RankingEvaluator
 from toprank._inputs.columns import ColumnNames
 from toprank._inputs.labels import LabelReader
 from toprank._inputs.options import Integer, check_threads
 from toprank._inputs.predictions import EMPTY
 from toprank._inputs.settings import Settings
+from toprank._totals.at_k import FIGURES, SQUARES
 from toprank._totals.digits import outcomes_shape
 from toprank._totals.pairs import PairCounts
 from toprank._totals.single_label import rank_bins_for
-from toprank._totals.totals import Totals
+from toprank._totals.totals import BY_QUERY, Totals
 
 
 class Expected(NamedTuple):
@@ -47,8 +49,21 @@ def single_label_totals(settings: Settings, n_classes: int) -> dict[str, Expecte
 def multilabel_totals(settings: Settings, n_classes: int) -> dict[str, Expected]:
     return {
         **dict.fromkeys(("n_unlabeled", "weight", "labeled_weight"), Expected(is_required=True)),
-        **dict.fromkeys(("hits_at", "recall_at", "ndcg_at", "any_hit_at"), Expected((len(settings.k),))),
+        **dict.fromkeys(("n_averaged", "labeled_weight_squares"), Expected()),
+        **dict.fromkeys((*FIGURES, *SQUARES), Expected((len(settings.k),))),
         "outcomes": Expected(outcomes_shape(n_classes), is_pairs=True),
+    }
+
+
+def ranking_totals(settings: Settings, n_classes: int) -> dict[str, Expected]:
+    numbers = "n_unlabeled", "weight", "labeled_weight", "n_averaged", "labeled_weight_squares", "n_excluded_relevant"
+    by_k = Expected((len(settings.k),), is_required=True)
+    return {
+        **dict.fromkeys(numbers, Expected(is_required=True)),
+        **dict.fromkeys((*FIGURES, *SQUARES), by_k),
+        **dict.fromkeys(("psp_at", "ideal_psp_at"), by_k._replace(is_required=settings.label_weight is not None)),
+        "n_tie_broken": Expected(),
+        "by_label": Expected((n_classes, 2 * len(settings.k)), is_pairs=True, is_required=n_classes != BY_QUERY),
     }
 
 
@@ -64,6 +79,7 @@ class Kind(NamedTuple):
 KINDS = {
     "single_label": Kind(Evaluator, single_label_totals),
     "multilabel": Kind(MultilabelEvaluator, multilabel_totals),
+    "ranking": Kind(RankingEvaluator, ranking_totals),
 }
 
 # How to get back each option that `Settings` does not hold as an attribute of the same name and meaning.
@@ -118,7 +134,7 @@ def load(file: File, *, n_threads: Integer | None = None) -> Any:
 
     Returns
     -------
-    Evaluator or MultilabelEvaluator
+    Evaluator, MultilabelEvaluator or RankingEvaluator
         The kind that was saved, with its options and totals, ready to report, merge or update.
 
     Raises
@@ -151,6 +167,7 @@ def load(file: File, *, n_threads: Integer | None = None) -> Any:
             settings, classes = evaluator._settings, from_json(header["column_classes"])
             reader = None if classes is None else LabelReader(classes, settings.reader.ignore_index)
             columns = ColumnNames(tuple(map(list, from_json(header["column_names"]))), reader)
+            require(totals.header.n_classes != BY_QUERY or header["kind"] == "ranking", "its rows rank no class")
             settings.with_columns(columns).check_width(totals.header.n_classes)
             for name, expected in kind.totals(settings, totals.header.n_classes).items():
                 require(name in totals.sums or not expected.is_required, f"it lacks the total {name!r}")

@@ -35,7 +35,10 @@ NO_NAMES = ColumnNames()
 def read_column_names(
     arguments: Mapping[str, Any], reader: LabelReader, axis: Any, class_names: Array | None = None
 ) -> ColumnNames:
-    """Checks all the names in one call: on `scores` and `y_true`, or on `y_pred` and multi-label `y_true`."""
+    """Checks all the names in one call: on `scores` and `y_true`, or on `y_pred` and multi-label `y_true`.
+
+    A ranking has `relevance` in place of `y_true`.
+    """
     if not has_names(arguments):
         return NO_NAMES
     check_same_names(arguments, axis)
@@ -44,34 +47,38 @@ def read_column_names(
         check_class_order(Option(argument), names, CLASSES, reader.listed())
         if not are_positions(names):
             check_class_order(Option(argument), names, CLASS_NAMES, class_names)
-    matrix = "scores" if "scores" in arguments else "y_true"
+    matrix = "scores" if "scores" in arguments else truth_in(arguments)
     if matrix not in named:
         return ColumnNames(tuple(named.values()))
-    labels = to_numpy(arguments["y_pred"], "y_pred") if matrix == "y_true" else labels_in(arguments)
+    labels = labels_in(arguments) if matrix == "scores" else open_ragged(arguments["y_pred"], "y_pred")
     if matrix == "scores" and is_frame(arguments["scores"]):
-        refuse_stray_columns(arguments["scores"], named["scores"], arguments["y_true"], labels, axis)
+        refuse_stray_columns(arguments["scores"], named["scores"], arguments[truth_in(arguments)], labels, axis)
     are_classes = reader.classes is None and labels is not None and labels_are_names(labels, named[matrix], matrix)
     return ColumnNames(tuple(named.values()), LabelReader(named[matrix], reader.ignore_index) if are_classes else None)
 
 
+def truth_in(arguments: Mapping[str, Any]) -> str:
+    return "relevance" if "relevance" in arguments else "y_true"
+
+
 def named_classes(arguments: Mapping[str, Any], axis: Any) -> dict[str, list[Any]]:
     """The names along the class axis, for each argument that has some."""
-    scores, y_true = arguments.get("scores"), arguments["y_true"]
+    scores, y_true = arguments.get("scores"), arguments[truth_in(arguments)]
     named = {"scores": rows_and_classes(scores, axis)[1]}
-    if len(axis_names(scores)) == 1 and (isinstance(y_true, str | Set) or not np.iterable(y_true)):
+    if len(axis_names(scores)) == 1 and (isinstance(y_true, str | Set | Mapping) or not np.iterable(y_true)):
         named["scores"] = axis_names(scores)[0]  # a Series that is one row
     if len(getattr(scores, "shape", ())) <= 2:  # beside more axes, a frame holds labels, not one-hot rows
-        named["y_true"] = rows_and_classes(y_true, axis)[1]
+        named[truth_in(arguments)] = rows_and_classes(y_true, axis)[1]
     return {argument: as_list(names) for argument, names in named.items() if names is not None and len(names) > 1}
 
 
 def labels_in(arguments: Mapping[str, Any]) -> Array | None:
     """A label or a set for each row; None for a matrix of 0 and 1."""
-    if is_sparse(arguments["y_true"]):
+    name = truth_in(arguments)
+    if is_sparse(y_true := arguments[name]):
         return None
-    y_true = arguments["y_true"]
-    opened = y_true if needs_blocks(y_true) else open_ragged(y_true, "y_true")
-    return None if tuple(opened.shape) == arguments["scores"].shape else to_numpy(opened, "y_true")
+    opened = y_true if needs_blocks(y_true) else open_ragged(y_true, name)
+    return None if tuple(opened.shape) == arguments["scores"].shape else to_numpy(opened, name)
 
 
 def are_positions(names: list[Any]) -> bool:
@@ -81,7 +88,8 @@ def are_positions(names: list[Any]) -> bool:
 def labels_are_names(labels: Array, names: list[Any], argument: str) -> bool:
     """Text labels are names and numbers are positions, unless the names are other numbers: that is refused."""
     rows = labels.flat if labels.dtype.kind in "OUT" else ()
-    if any(isinstance(label, str) for row in rows for label in (row if is_collection(row) else (row,))):
+    collections = (row if is_collection(row) or isinstance(row, Mapping) else (row,) for row in rows)
+    if any(isinstance(label, str) for label in itertools.chain.from_iterable(collections)):
         return any(isinstance(name, str) for name in names)
     if not are_positions(names) and all(isinstance(comparable(name), int) for name in names):
         raise OptionValueError(

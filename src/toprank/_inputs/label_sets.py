@@ -2,34 +2,42 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from toprank._inputs.errors import SCORES, SWAPPED, Y_TRUE, Option, OptionValueError, RowError, Wording, row_index
 from toprank._inputs.exact import plain
-from toprank._inputs.labels import LabelReader, equals
+from toprank._inputs.labels import LabelReader, equals, numbers_or_nan
 from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
 from toprank._inputs.options import check_integer
 from toprank._inputs.predictions import EMPTY
-from toprank._inputs.ragged import holds_collections, is_collection, members_of, open_ragged
+from toprank._inputs.ragged import is_collection, members_of, open_ragged
 from toprank._inputs.scores import Block, BlockedArray, class_axis_back, class_axis_last
 from toprank._inputs.sparse import as_csr, refuse_repeats, rows_of
 
 Shape = tuple[int, ...]
+Members = tuple[Array, Array | None]  # sorted cells, and their grades if they have any
 _SETS = "to list each row's labels, pass sets or a sparse matrix"
 
 
 class LabelSets:
     """The judged rows' labels, in order of row and then column. `starts` says where each row's begin."""
 
-    def __init__(self, cells: Array, n_rows: int, n_classes: int) -> None:
-        """`cells` holds row * n_classes + column, sorted."""
+    def __init__(self, cells: Array, n_rows: int, n_classes: int, values: Array | None = None) -> None:
+        """`cells` holds row * n_classes + column, sorted, and `values` their float64 grades, unless all are 1."""
+        self.values = values
         self.cells, self.rows, self.n_rows, self.n_classes = cells, cells // n_classes, n_rows, n_classes
         self.columns = self.rows * -n_classes
         self.columns += cells
         self.starts = np.concatenate([[0], np.cumsum(np.bincount(self.rows, minlength=n_rows))])
+
+    def holds(self, cells: Array) -> Array:
+        """Whether each of some cells is a member."""
+        if not len(self.cells):
+            return np.zeros(len(cells), bool)
+        return np.asarray(self.cells.take(self.cells.searchsorted(cells), mode="clip") == cells)
 
     def without(self, columns: Array) -> "LabelSets":
         """Less one column of each row."""
@@ -54,6 +62,7 @@ class Role(NamedTuple):
     may_repeat: bool
     is_wrong: Callable[[Array], Array]  # of a matrix's values other than 0
     why_wrong: Callable[[Any], Wording]
+    has_grades: bool = False
 
 
 def why_not_truth(value: Any) -> Wording:
@@ -67,6 +76,13 @@ EXCLUSIONS = Role(
     is_wrong=np.isnan,
     why_wrong=lambda _: ("is NaN; a matrix needs 0 where a column is not excluded",),
 )
+RELEVANCE = Role(
+    "relevance",
+    may_repeat=False,
+    is_wrong=lambda grades: ~np.isfinite(grades) | (grades < 0) | np.iscomplexobj(grades),
+    why_wrong=lambda grade: (f"is {grade}, but a grade must be finite and not negative; 0 is for not relevant",),
+    has_grades=True,
+)
 
 
 class GivenLabels:
@@ -76,7 +92,12 @@ class GivenLabels:
         self.axis, self.role, self.name = axis, role, role.name
         self.source: Any = value if is_sparse(value) or needs_blocks(value) else open_ragged(value, role.name)
         self.shape: Shape = tuple(self.source.shape)
-        self.holds_collections = isinstance(self.source, np.ndarray) and holds_collections(self.source)
+        self.holds_collections = isinstance(self.source, np.ndarray) and (
+            self.source.dtype.hasobject and any(map(self._is_row, self.source.flat))
+        )
+
+    def _is_row(self, value: Any) -> bool:
+        return is_collection(value) or (self.role.has_grades and isinstance(value, Mapping))
 
     def layout(self, n_listed_axes: int) -> tuple[Shape, int | None]:
         """Beside predictions with so many axes: the rows' shape and, if this could be a matrix, its width."""
@@ -91,12 +112,13 @@ class GivenLabels:
         row_shape, n_classes = shape[:-1], shape[-1]
         axis = check_integer("axis", self.axis, -len(shape), len(shape) - 1) % len(shape)
         if self.holds_collections and self.shape == row_shape:
-            cells = self._from_collections(shape, keep, reader)
+            cells, grades = self._from_collections(shape, keep, reader)
         elif self._is_matrix(shape, axis):
-            cells = self._from_matrix(shape, keep)
+            cells, grades = self._from_matrix(shape, keep)
         else:
-            cells = self._from_ids(self._id_rows(shape, axis), shape, keep, reader)
-        return LabelSets(cells, math.prod(row_shape), max(n_classes, 1))
+            cells, grades = self._from_ids(self._id_rows(shape, axis), shape, keep, reader)
+        grades = None if grades is None or (grades == 1).all() else grades.astype(np.float64)
+        return LabelSets(cells, math.prod(row_shape), max(n_classes, 1), grades)
 
     def _holds_labels(self) -> bool:
         """Whether it holds what no matrix can, such as text."""
@@ -141,26 +163,41 @@ class GivenLabels:
             raise refusal(" and holds only 0 and 1")
         return ids.reshape(math.prod(row_shape), ids.shape[-1])
 
-    def _from_ids(self, ids: Array, shape: Shape, keep: Array | None, reader: LabelReader) -> Array:
+    def _from_ids(self, ids: Array, shape: Shape, keep: Array | None, reader: LabelReader) -> Members:
         rows = np.arange(len(ids)) if keep is None else np.flatnonzero(keep)
         labels = (ids if keep is None else ids[rows]).reshape(-1)
         return self._from_members(rows.repeat(ids.shape[1]), labels, shape, reader, may_be_padded=True)
 
-    def _from_collections(self, shape: Shape, keep: Array | None, reader: LabelReader) -> Array:
+    def _from_collections(self, shape: Shape, keep: Array | None, reader: LabelReader) -> Members:
         rows = np.arange(self.source.size) if keep is None else np.flatnonzero(keep)
         collections = self.source.reshape(-1)[rows].tolist()
         by_type = dict(zip(map(type, collections), collections, strict=True))
-        if not all(map(is_collection, by_type.values())):
-            place, other = next(pair for pair in enumerate(collections) if not is_collection(pair[1]))
+        if not all(map(self._is_row, by_type.values())):
+            place, other = next(pair for pair in enumerate(collections) if not self._is_row(pair[1]))
             problem = f"is a {type(other).__name__}, where a set or a list of labels is needed; for none, pass set()"
             raise RowError(self.name, row_index(rows[place], shape[:-1]), problem)
-        are_sets = all(issubclass(kind, Set) for kind in by_type)
+        are_sets = all(issubclass(kind, Set | Mapping) for kind in by_type)
         labels = members_of(collections, self.name)
         if labels.dtype == bool and not are_sets:
             raise self._shape_error(" and holds lists of booleans", shape, self.axis % len(shape))
         rows = rows.repeat(np.fromiter(map(len, collections), np.int64, len(collections)))
+        if any(issubclass(kind, Mapping) for kind in by_type):
+            grades = self._grades_in(collections, rows, labels, shape)
+            return self._from_members(rows, labels, shape, reader, may_be_padded=not are_sets, grades=grades)
         # A set of tensors can hold one label twice.
         return self._from_members(rows, labels, shape, reader, may_be_padded=not are_sets, may_repeat=are_sets)
+
+    def _grades_in(self, collections: list[Any], rows: Array, labels: Array, shape: Shape) -> Array:
+        """The grade of each of the collections' `labels`: a dict's value, or else 1."""
+        given = members_of(
+            [one.values() if isinstance(one, Mapping) else [1] * len(one) for one in collections], self.name
+        )
+        grades = numbers_or_nan(given) if given.dtype.hasobject else given
+        if (wrong := self.role.is_wrong(grades)).any():
+            at = wrong.argmax()
+            problem = (f"has a grade for {plain(labels[at])!r} that ", *self.role.why_wrong(repr(plain(given[at]))))
+            raise RowError(self.name, row_index(rows[at], shape[:-1]), problem)
+        return grades
 
     def _from_members(
         self,
@@ -171,7 +208,8 @@ class GivenLabels:
         *,
         may_be_padded: bool,
         may_repeat: bool = False,
-    ) -> Array:
+        grades: Array | None = None,
+    ) -> Members:
         n_classes = shape[-1]
         columns = reader.columns(labels, n_classes, self.name)
         is_known = columns.view(np.uint64) < n_classes
@@ -181,20 +219,26 @@ class GivenLabels:
                 problem = ("has a label that ", *reader.why_unknown(labels[wrong.argmax()], n_classes))
                 raise RowError(self.name, row_index(rows[wrong.argmax()], shape[:-1]), problem)
             rows, columns = rows[is_known], columns[is_known]
+            grades = None if grades is None else grades[is_known]
         cells = rows * n_classes
         cells += columns
+        grades = None if grades is None else grades[cells.argsort()]
         cells.sort()
         if not (may_repeat or self.role.may_repeat) and (repeats := cells[1:] == cells[:-1]).any():
             row, column = divmod(int(cells[repeats.argmax()]), n_classes)
             label = column if reader.classes is None else plain(reader.classes.labels[column])
             problem = (f"lists {label!r} more than once; pad with -1, or pass sets",)
             raise RowError(self.name, row_index(row, shape[:-1]), problem)
-        return distinct(cells)
+        return (distinct(cells), None) if grades is None else (cells[grades > 0], grades[grades > 0])
 
-    def _from_matrix(self, shape: Shape, keep: Array | None) -> Array:
+    def _from_matrix(self, shape: Shape, keep: Array | None) -> Members:
         pieces = [self._sparse_piece(shape)] if is_sparse(self.source) else self._dense_pieces()
-        cells = [self._checked(*piece, shape, keep) for piece in pieces]
-        return cells[0] if len(cells) == 1 else np.sort(np.concatenate([np.empty(0, np.int64), *cells]), kind="stable")
+        checked = [self._checked(*piece, shape, keep) for piece in pieces]
+        if len(checked) == 1:
+            return checked[0]
+        cells = np.concatenate([np.empty(0, np.int64), *(cells for cells, _ in checked)])
+        grades = [grades for _, grades in checked if grades is not None]
+        return np.sort(cells, kind="stable"), np.concatenate(grades)[cells.argsort(kind="stable")] if grades else None
 
     def _sparse_piece(self, shape: Shape) -> tuple[Array, Array]:
         """The cells that hold something other than 0, and their values."""
@@ -219,7 +263,7 @@ class GivenLabels:
                 rows, columns = np.divmod(places, width)
                 yield block.row_numbers()[rows] * matrix.shape[-1] + (block.columns.start + columns), values
 
-    def _checked(self, cells: Array, values: Array, shape: Shape, keep: Array | None) -> Array:
+    def _checked(self, cells: Array, values: Array, shape: Shape, keep: Array | None) -> Members:
         """The judged rows' cells, of some that hold something other than 0."""
         if keep is not None:
             kept = keep[cells // shape[-1]]
@@ -230,9 +274,11 @@ class GivenLabels:
             row, column = divmod(int(cells[wrong.argmax()]), shape[-1])
             value = values[wrong.argmax()].item()
             either = (f"is -1, which pads a list of labels, but the scores' own shape is that of a matrix; {_SETS}",)
-            problem = either if may_be_padded and value == EMPTY else self.role.why_wrong(value)
+            problem = self.role.why_wrong(value)
+            if may_be_padded and value == EMPTY:
+                problem = (*problem, f". If -1 pads a list: {_SETS}") if self.role.has_grades else either
             raise RowError(self.name, row_index(row, shape[:-1]), problem, column)
-        return distinct(cells) if self.role.may_repeat else cells
+        return distinct(cells) if self.role.may_repeat else cells, values if self.role.has_grades else None
 
 
 def distinct(cells: Array) -> Array:

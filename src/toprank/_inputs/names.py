@@ -31,6 +31,13 @@ def rows_and_classes(value: Any, axis: Any) -> tuple[Any, Any]:
     return names[0] if names else None, None
 
 
+def index_of_rows(argument: Any, row_shape: tuple[int, ...], axis: Any) -> Any:
+    """The pandas index that an argument has for the rows' first axis, or None."""
+    # Where the rows have two axes, a frame holds labels, and neither of its axes is that of the classes.
+    names, _ = rows_and_classes(argument, axis if len(row_shape) == 1 else -1)
+    return names if is_a(names, "pandas", "Index") and names.shape == row_shape[:1] else None
+
+
 def check_same_names(arguments: Mapping[str, Any], axis: Any = -1) -> None:
     """Refuses arguments that name the same classes, or the same rows, in different orders.
 

@@ -30,7 +30,7 @@ def open_ragged(value: Any, name: str) -> Array:
         # A column of lists means what the same nested lists do.
         return open_ragged(array.tolist(), name) if array.ndim and holds_collections(array) else array
     rows, shape = value, [len(value)]
-    while not any(issubclass(kind, Set) for kind in set(map(type, rows))):
+    while not any(issubclass(kind, Set | Mapping) for kind in set(map(type, rows))):
         lengths = {len(row) if is_collection(row) else 0 for row in rows}
         if len(lengths) > 1:
             break

@@ -11,6 +11,7 @@ from toprank._inputs.classes import names_in_order
 from toprank._inputs.columns import ColumnNames
 from toprank._inputs.errors import CLASS_NAMES, CLASSES, N_CLASSES, Y_PRED, Option, OptionValueError
 from toprank._inputs.exact import plain
+from toprank._inputs.label_weight import LABEL_WEIGHT, LabelWeight, read_label_weight
 from toprank._inputs.labels import LabelReader
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import (
@@ -25,6 +26,7 @@ from toprank._inputs.options import (
 )
 
 ScoreType: TypeAlias = Literal["logits", "probabilities"] | None
+Unlabeled: TypeAlias = Literal["skip", "zero"] | None
 
 MAX_CLASSES = 250_000_000
 MAX_BINS = 10_000
@@ -45,6 +47,8 @@ class Settings:
     reader: LabelReader
     allow_nan: bool
     n_threads: int
+    unlabeled: str | None = None
+    label_weight: LabelWeight | None = None
 
     @property
     def cut(self) -> float | None:
@@ -80,6 +84,11 @@ class Settings:
                 *(CLASS_NAMES, f" has {len(self.class_names):,} names, but there are {n_classes:,} classes; "),
                 *("give one for each, and ", N_CLASSES, " or ", CLASSES, " where there are no scores to tell"),
             )
+        if isinstance(self.label_weight, np.ndarray) and len(self.label_weight) != n_classes:
+            raise OptionValueError(
+                LABEL_WEIGHT,
+                f" has {len(self.label_weight):,} weights, but there are {n_classes:,} classes; give one for each",
+            )
         for expected, source in ((self.n_classes, (N_CLASSES, " is")), (before, ("earlier batches had",))):
             if expected not in (None, n_classes):
                 raise OptionValueError(
@@ -108,7 +117,7 @@ class Settings:
                 )
 
     def _meaning(self) -> dict[str, Any]:
-        plain_options = ("score_type", "n_bins", "confusion", "axis", "class_names")
+        plain_options = ("score_type", "n_bins", "confusion", "axis", "class_names", "unlabeled", "label_weight")
         return {name: getattr(self, name) for name in plain_options} | {
             "k": sorted(self.k),
             "threshold": self.cut,
@@ -138,6 +147,8 @@ def read_settings(
     ignore_index: Any = None,
     nan_policy: NanPolicy = "raise",
     n_threads: Integer | None = None,
+    unlabeled: Unlabeled = None,
+    label_weight: Any = None,
 ) -> Settings:
     if not isinstance(confusion, bool | np.bool_):
         raise TypeError(f"confusion must be True or False, not {confusion!r}")
@@ -157,6 +168,8 @@ def read_settings(
         reader=reader,
         allow_nan=allows_nan(nan_policy),
         n_threads=check_threads(n_threads),
+        unlabeled=None if unlabeled is None else check_choice("unlabeled", unlabeled, ("skip", "zero")),
+        label_weight=None if label_weight is None else read_label_weight(label_weight),
     )
     if settings.n_classes is not None:
         settings.check_width(settings.n_classes)

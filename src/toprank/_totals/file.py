@@ -16,7 +16,7 @@ import numpy as np
 
 from toprank._inputs.libraries import Array
 from toprank._totals.pairs import PairCounts
-from toprank._totals.totals import Header, Totals
+from toprank._totals.totals import BY_QUERY, Header, Totals
 
 STATE_FORMAT = 1
 
@@ -187,6 +187,7 @@ def _read_size(written: dict[str, Any]) -> Header:
     size = Header._make(written[name] for name in Header._fields)._replace(weight_norm=float(written["weight_norm"]))
     counts = size.n_classes, size.n_samples, size.n_ignored, size.depth
     require(all(type(count) is int and 0 <= count <= _MAX_COUNT for count in counts), "a size is not a count")
-    require(1 <= size.depth <= size.n_classes, "its rows rank no class, or more than there are")
+    deepest = _MAX_COUNT if size.n_classes == BY_QUERY else size.n_classes
+    require(1 <= size.depth <= deepest, "its rows rank no class, or more than there are")
     require(type(size.weighted) is bool and size.weight_norm >= 0, "its weights are not valid")
     return size

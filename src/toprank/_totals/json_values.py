@@ -82,5 +82,6 @@ _FORMS = {
     "time": Form(time, time.isoformat, time.fromisoformat),
     "timedelta": Form(timedelta, lambda span: str(span // _MICROSECOND), lambda text: int(text) * _MICROSECOND),
     "tuple": Form(tuple, lambda items: to_json(list(items)), lambda items: tuple(from_json(items))),
+    "dict": Form(dict, lambda items: to_json([*map(list, items.items())]), lambda pairs: dict(from_json(pairs))),
     "scalar": Form(np.generic, _packed, lambda content: _unpacked(content)[0]),
 }

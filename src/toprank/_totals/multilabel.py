@@ -1,6 +1,5 @@
 """The totals of a batch with any number of labels a row."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,52 +7,18 @@ import numpy as np
 from toprank._inputs.label_sets import GivenLabels
 from toprank._inputs.libraries import Array
 from toprank._inputs.predictions import Predictions, align
-from toprank._inputs.rows import read_weights, read_where
 from toprank._inputs.scores import find_first
 from toprank._inputs.settings import Settings
 from toprank._kernel.count.curves import Curves
-from toprank._kernel.count.relevance import lists_are_valid, sum_hits
+from toprank._kernel.count.relevance import lists_are_valid
 from toprank._sources.blocks import ScoreBlock, is_above
 from toprank._sources.probabilities import is_improbable, range_error
 from toprank._sources.reading import open_scores
 from toprank._sources.source import ScoreSource
+from toprank._totals.at_k import Batch
 from toprank._totals.digits import MISSED, PREDICTED, digit_sums, in_digits, no_outcomes
 from toprank._totals.pairs import PairCounts, count_now
-from toprank._totals.totals import Totals, header_of
-
-
-class Batch:
-    """A batch's true labels, and its rows' weights: 0 for a dropped row, or None where all are 1."""
-
-    def __init__(
-        self, settings: Settings, given: GivenLabels, shape: tuple[int, ...], where: Any, sample_weight: Any
-    ) -> None:
-        self.settings, self.n_rows, self.n_classes = settings, math.prod(shape[:-1]), shape[-1]
-        if self.n_classes == 0:
-            raise ValueError("there are no labels: the class axis is empty")
-        settings.check_width(self.n_classes)
-        self.keep = read_where(where, shape[:-1])
-        self.truth = given.read(shape, self.keep, settings.reader)
-        self.given_weights = self.weights = read_weights(sample_weight, shape[:-1], self.keep)
-        if self.keep is not None:
-            self.weights = np.where(self.keep, 1.0 if self.weights is None else self.weights, 0.0)
-
-    def totals(self, listed: Array, depth: int) -> Totals:
-        """`listed` holds each row's best classes."""
-        truth, weights = self.truth, self.weights
-        header = header_of(self.n_rows, self.keep, self.given_weights, self.n_classes, depth)
-        depths = np.array([min(k, self.n_classes) for k in sorted(self.settings.k)])
-        gains = 1 / np.log2(np.arange(depths[-1]) + 2)
-        at_k = sum_hits(listed, truth.starts, truth.columns, weights, depths, gains, self.settings.n_threads)
-        labeled = np.diff(truth.starts) > 0
-        n_labeled = int(np.count_nonzero(labeled))
-        with np.errstate(over="ignore"):
-            sums = {
-                "n_unlabeled": header.n_samples - n_labeled,
-                "weight": header.n_samples if weights is None else float(weights.sum()),
-                "labeled_weight": n_labeled if weights is None else float(weights[labeled].sum()),
-            }
-        return Totals(header, sums | dict(zip(("hits_at", "recall_at", "ndcg_at", "any_hit_at"), at_k.T, strict=True)))
+from toprank._totals.totals import Totals
 
 
 class ByLabel:
@@ -117,7 +82,7 @@ def totals_of_scores(
 ) -> tuple[Totals, Array | None]:
     """The totals and, if asked for, each label's average precision."""
     source = open_scores(scores, settings.axis, allow_sparse=True)
-    batch = Batch(settings, GivenLabels(y_true, settings.axis), source.shape, where, sample_weight)
+    batch = Batch.read(settings, GivenLabels(y_true, settings.axis), source.shape, where, sample_weight)
     by_label = ByLabel(batch, source)
     visit = by_label.visit if with_precision or settings.cut is not None else None
     _, best, saw_nan = source.top_k(min(max(settings.k), batch.n_classes), False, settings.n_threads, visit)
@@ -134,7 +99,7 @@ def totals_of_predictions(
 ) -> Totals:
     row_shape, n_classes = shape[:-1], shape[-1]
     raw, _ = align(y_pred, np.broadcast_to(0, row_shape), settings.axis, n_classes)
-    batch = Batch(settings, given, shape, where, sample_weight)
+    batch = Batch.read(settings, given, shape, where, sample_weight)
     predictions = Predictions(raw, row_shape, n_classes, settings.reader)
     if not lists_are_valid(predictions.columns, None if batch.keep is None else batch.keep.view(np.uint8), n_classes):
         raise predictions.error(batch.keep)

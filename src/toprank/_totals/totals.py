@@ -9,6 +9,7 @@ from toprank._inputs.libraries import Array
 
 # The totals that a batch leaves out where they are 0, rather than unknown.
 ZERO_IF_ABSENT = ("random_hits_gained",)
+BY_QUERY = 0  # the `n_classes` of dicts by query, which have no columns
 
 
 class Header(NamedTuple):
