@@ -97,6 +97,25 @@ def test_format_1_multilabel():
     assert report.ndcg_at == pytest.approx({1: 1 / 31, 2: 0.6428352})
     counts = [getattr(report.per_class, name) for name in ("tp", "fp", "fn", "tn")]
     np.testing.assert_allclose(counts, [[0.1, 3, 0.1], [3, 0, 2], [0, 0, 0], [2, 2.1, 3]], rtol=1e-15)
+    assert (report.mrr_at, report.map_at, report.capped_map_at) == (None, None, None)
+
+
+def test_format_1_ranking():
+    """Scores; grades; weight: .9 .5 .1 / 1 3 0 / 1, then .7 .7 .1 / 0 1 1 / 2, then .1 .2 .8 / 0 0 0 / 1.
+
+    The second row excludes label 2.
+    """
+    options = {"unlabeled": "zero", "label_weight": [1, 2, 4]}
+    report = toprank.load(DATA / "format-1-ranking.npz").merge(toprank.RankingEvaluator((1, 2), **options)).report()
+    assert (report.n_samples, report.n_unlabeled, report.n_tie_broken, report.n_excluded_relevant) == (3, 1, 1, 1)
+    assert (report.precision_at, report.mrr_at, report.map_at) == (
+        {1: 0.25, 2: 0.5},
+        {1: 0.25, 2: 0.5},
+        {1: 0.125, 2: 0.375},
+    )
+    assert report.ndcg_at[2] == pytest.approx((0.7967076 + 2 * 0.3868528) / 4)
+    assert report.psp_at == pytest.approx({1: 1 / 10, 2: 7 / 15})
+    assert (report.per_label.retrieved[2].tolist(), report.per_label.hits[2].tolist()) == ([3, 4, 1], [1, 3, 0])
 
 
 @pytest.mark.parametrize("kind", ["scores", "binary", "predictions", "multilabel"])

@@ -225,6 +225,12 @@ def multilabel_evaluator(case, make):
     return running.report().to_dict(per_class=True)
 
 
+def evaluate_ranking(case, make):
+    grades = case.truth * (1 + np.arange(case.truth.size).reshape(case.truth.shape) % 3)
+    options = {"exclude": case.exclude, "where": case.where, "sample_weight": case.weights, **case.options}
+    return toprank.evaluate_ranking(case.given(make), grades, {1, case.k}, **options).to_dict(per_class=True)
+
+
 class Call(NamedTuple):
     run: Callable
     score_type: str | None = None
@@ -235,6 +241,7 @@ class Call(NamedTuple):
 CALLS = {
     "top_k": Call(functools.partial(top_k, mode="largest"), takes_sparse=True),
     "top_k, smallest": Call(functools.partial(top_k, mode="smallest"), takes_sparse=True),
+    "evaluate_ranking": Call(evaluate_ranking, takes_sparse=True),
     **{run.__name__: Call(run) for run in (running_top_k, label_ranks, top_k_accuracy)},
     **{
         f"{run.__name__}, {score_type}{', binary' * is_binary}": Call(run, score_type, is_binary)

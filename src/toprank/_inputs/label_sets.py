@@ -9,7 +9,7 @@ import numpy as np
 
 from toprank._inputs.errors import SCORES, SWAPPED, Y_TRUE, Option, OptionValueError, RowError, Wording, row_index
 from toprank._inputs.exact import plain
-from toprank._inputs.labels import LabelReader, equals, numbers_or_nan
+from toprank._inputs.labels import LabelReader, equals
 from toprank._inputs.libraries import Array, is_sparse, needs_blocks, to_numpy
 from toprank._inputs.options import check_integer
 from toprank._inputs.predictions import EMPTY
@@ -192,7 +192,9 @@ class GivenLabels:
         given = members_of(
             [one.values() if isinstance(one, Mapping) else [1] * len(one) for one in collections], self.name
         )
-        grades = numbers_or_nan(given) if given.dtype.hasobject else given
+        grades = given
+        if given.dtype.hasobject:
+            grades = np.array([grade if isinstance(grade, int | float) else np.nan for grade in given], np.float64)
         if (wrong := self.role.is_wrong(grades)).any():
             at = wrong.argmax()
             problem = (f"has a grade for {plain(labels[at])!r} that ", *self.role.why_wrong(repr(plain(given[at]))))
