@@ -49,6 +49,14 @@ def test_retrieval(run, tmp_path):
     assert "The answers agree" in printed
 
 
+def test_recommender(run):
+    pytest.importorskip("implicit")
+    names, printed = run("recommender.py", "--users", 500, "--items", 2000)
+    assert names["ours"] == pytest.approx(names["theirs"], abs=1e-4)
+    assert names["ours"]["nDCG"] > 0.1
+    assert "The figures agree" in printed
+
+
 def test_training_loop(run):
     _, printed = run("training_loop.py")
     top_1 = [float(share) for share in re.findall(r"top-1 ([\d.]+)%, top-5", printed)]
