@@ -8,6 +8,7 @@ import numpy as np
 from implicit.als import AlternatingLeastSquares
 from implicit.evaluation import ranking_metrics_at_k, train_test_split
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 import toprank
 
@@ -27,8 +28,9 @@ items = places_in_genre * N_GENRES + genres
 clicks = sparse.csr_matrix((np.ones(len(users), np.float32), (users, items)), (arguments.users, arguments.items))
 seen, held_out = train_test_split(clicks, train_percentage=0.8, random_state=0)
 
-model = AlternatingLeastSquares(factors=64, alpha=10, iterations=5, use_gpu=False, random_state=0)
-model.fit(seen, show_progress=False)
+with threadpool_limits(1, "blas"):  # implicit trains on threads of its own
+    model = AlternatingLeastSquares(factors=64, alpha=10, iterations=5, use_gpu=False, random_state=0)
+    model.fit(seen, show_progress=False)
 
 
 def with_implicit() -> dict[str, float]:
