@@ -15,7 +15,7 @@ def make_interactions(rng, n_users, n_items, per_user):
     )
 
 
-@pytest.mark.parametrize(("n_users", "n_items", "depth", "k"), [(5000, 50_000, 64, 10), (1000, 200_000, 128, 100)])
+@pytest.mark.parametrize(("n_users", "n_items", "depth", "k"), [(4000, 50_000, 64, 10), (500, 200_000, 128, 100)])
 def test_a_recommender(race, n_users, n_items, depth, k):
     """A recommender: a `Product`, with 50 seen items for each user left out"""
     als, evaluation = pytest.importorskip("implicit.cpu.als"), pytest.importorskip("implicit.evaluation")
@@ -29,7 +29,12 @@ def test_a_recommender(race, n_users, n_items, depth, k):
     def theirs():
         return evaluation.ranking_metrics_at_k(model, seen, held_out, K=k, show_progress=False, num_threads=0)
 
-    race(f"{n_users:,} x {n_items:,} x {depth}, k={k}", ours, {"implicit": theirs}, rounds=3, rest=BLAS_REST)
+    def theirs_as_advised():
+        with pytest.importorskip("threadpoolctl").threadpool_limits(1, "blas"):
+            return theirs()
+
+    peers = {"implicit": theirs, "implicit, one BLAS thread": theirs_as_advised}
+    race(f"{n_users:,} x {n_items:,} x {depth}, k={k}", ours, peers, rounds=2, rest=BLAS_REST)
 
 
 def make_run(n_queries, n_results, n_judged):

@@ -28,9 +28,9 @@ items = places_in_genre * N_GENRES + genres
 clicks = sparse.csr_matrix((np.ones(len(users), np.float32), (users, items)), (arguments.users, arguments.items))
 seen, held_out = train_test_split(clicks, train_percentage=0.8, random_state=0)
 
-with threadpool_limits(1, "blas"):  # implicit trains on threads of its own
-    model = AlternatingLeastSquares(factors=64, alpha=10, iterations=5, use_gpu=False, random_state=0)
-    model.fit(seen, show_progress=False)
+threadpool_limits(1, "blas")  # as implicit advises, since it has threads of its own
+model = AlternatingLeastSquares(factors=64, alpha=10, iterations=5, use_gpu=False, random_state=0)
+model.fit(seen, show_progress=False)
 
 
 def with_implicit() -> dict[str, float]:

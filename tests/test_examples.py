@@ -51,7 +51,8 @@ def test_retrieval(run, tmp_path):
 
 def test_recommender(run):
     pytest.importorskip("implicit")
-    names, printed = run("recommender.py", "--users", 500, "--items", 2000)
+    with pytest.importorskip("threadpoolctl").threadpool_limits(None):  # undoes the example's limit afterwards
+        names, printed = run("recommender.py", "--users", 500, "--items", 2000)
     assert names["ours"] == pytest.approx(names["theirs"], abs=1e-4)
     assert names["ours"]["nDCG"] > 0.1
     assert "The figures agree" in printed
