@@ -186,6 +186,14 @@ def test_labels_as_ids(check):
     check("eval scores.npy --ranking --labels pairs.npy", toprank.evaluate_ranking(SCORES, pairs))
 
 
+def test_a_dict_of_grades_for_each_row(check):
+    graded = [{label: int(GRADES[row, label]) for label in own} for row, own in enumerate(SETS)]
+    write("grades.jsonl", "".join(json.dumps({"grades": own}) + "\n" for own in graded))
+    pq.write_table(pa.table({"grades": pa.array(graded, pa.map_(pa.int32(), pa.int8()))}), "grades.parquet")
+    for labels in ("grades.jsonl", "grades.parquet"):
+        check(f"eval scores.npy --ranking --labels {labels}", toprank.evaluate_ranking(SCORES, GRADES))
+
+
 def test_tables_are_joined_and_their_names_are_classes(check):
     ids, backwards = {"user": [f"u{row}" for row in range(30)]}, np.arange(30)[::-1]
     pq.write_table(pa.table(ids | dict(zip(NAMES, SCORES.T, strict=True))), "scores.parquet")
@@ -208,6 +216,12 @@ def test_predictions(check):
     pq.write_table(pa.table(named), "names.parquet")
     write("classes.txt", "\n".join(NAMES))
     check(f"eval names.parquet {flags} --label-column true --classes classes.txt", evaluator.report())
+
+
+def test_a_missing_member_of_a_list_moves_no_other_up(run):
+    write("lists.jsonl", lines('{"best": [0, null, 2], "true": [2]} / {"best": [1], "true": [1]}'))
+    command = "eval lists.jsonl --ranking --prediction-column best --label-column true --n-classes 3"
+    assert "lists.jsonl, line 1" in run(command, fails=True)
 
 
 def test_a_bad_grade_is_placed(run):

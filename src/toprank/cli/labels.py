@@ -53,7 +53,7 @@ def typed(columns: list[list[Any]], classes: list[str] | None) -> list[list[Any]
 def is_text(labels: Any) -> bool:
     if not labels.dtype.hasobject:
         return False
-    members = (one for cell in labels.flat for one in (cell if isinstance(cell, list) else [cell]))
+    members = (one for cell in labels.flat for one in (cell if isinstance(cell, list | dict) else [cell]))
     return isinstance(next((one for one in members if one is not None), 0), str)
 
 

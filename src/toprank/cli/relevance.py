@@ -1,5 +1,6 @@
 """What --ranking reads otherwise than the rest: labels that are a matrix or lists, and those of the training set."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,15 @@ class RankingInputs(Inputs):
         holder = self.files.holders["y_true"]
         holder.holds_matrix = holds_matrix(holder, self.flags["label_column"])
         if holder.holds_matrix:
-            places = self.read_label_sets(places)
+            predicted = self.read_label_sets(places)
         else:
-            parts = self.files.values("y_true")
+            parts, grades = zip(*map(keys_and_grades, self.files.values("y_true")), strict=True)
             self.find_scores([*map(members, parts)])
-            parts, *places = labels.typed([parts, *places], self.classes)
-            self.rows["y_true"] = holder.joined(as_lists(parts))
+            typed, *predicted = labels.typed([[*parts], *places], self.classes)
+            self.rows["y_true"] = holder.joined([*map(with_grades, as_lists(typed, parts), grades)])
         if self.flags["train_labels"]:
             self.options["label_weight"] = self.propensity_weights()
-        return [*map(as_lists, places)]
+        return [*map(as_lists, predicted, places)]
 
     def as_arguments(self, rows: dict[str, Any]) -> dict[str, Any]:
         return {"relevance" if name == "y_true" else name: values for name, values in rows.items()}
@@ -40,7 +41,8 @@ class RankingInputs(Inputs):
             check_same_names([pair for scores in [*self.scores, matrix] for pair in scores.named])
             train_labels = matrix.whole()
         else:
-            train_labels = train.joined(as_lists(*labels.typed([train.values(None)], None)))
+            parts = train.values(None)
+            train_labels = train.joined(as_lists(labels.typed([parts], None)[0], parts))
         n_classes = self.n_classes()
         if train_labels.shape[1:] != (n_classes,):
             check_ids_are_columns(self.classes or [], train.name)
@@ -69,6 +71,26 @@ def holds_matrix(shards: Shards, name: str | None) -> bool:
     return False
 
 
+def keys_and_grades(part: Any) -> tuple[Any, list[list[Any]] | None]:
+    """A column of dicts, as lists of labels, whose type is still to be settled, and of grades. Others pass."""
+    if hasattr(part, "shape"):
+        return part, None
+    import pyarrow as pa
+
+    if not isinstance(part.type, pa.MapType | pa.StructType):
+        return part, None
+    rows = (row.items() if isinstance(row, dict) else row or () for row in part.to_pylist())
+    graded = [[(label, grade) for label, grade in row if grade is not None] for row in rows]
+    keys = pa.chunked_array([[[label for label, _ in row] for row in graded]])
+    return keys, [[grade for _, grade in row] for row in graded]
+
+
+def with_grades(lists: Any, grades: list[list[Any]] | None) -> Any:
+    if grades is None:
+        return lists
+    return np.fromiter(map(dict, map(zip, lists.tolist(), grades)), object)
+
+
 def members(part: Any) -> Any:
     """The names in lists, which show what the scores' header means. Lists of numbers may be grades."""
     if hasattr(part, "shape"):
@@ -77,9 +99,14 @@ def members(part: Any) -> Any:
     return flat if flat.type == "string" else part
 
 
-def as_lists(parts: list[Any]) -> list[Any]:
-    """Where lists differ in length, they come filled up with None, and leave as a list for each row."""
-    if all(len(part.shape) != 2 or (part.shape[1:] == parts[0].shape[1:] and part.dtype != object) for part in parts):
+def as_lists(parts: list[Any], stored: Sequence[Any]) -> list[Any]:
+    """Typing fills short lists up with None. Unless all have one length, each is cut back to what was `stored`."""
+    if not all(hasattr(getattr(part, "type", None), "value_type") for part in stored):
         return parts
-    rows = (np.asarray(part).tolist() for part in parts)
-    return [np.fromiter(([one for one in row if one is not None] for row in own), object) for own in rows]
+    lengths = [np.asarray(part.combine_chunks().value_lengths().fill_null(0)) for part in stored]
+    if all((own == parts[0].shape[1]).all() for own in lengths):
+        return parts
+    return [
+        np.fromiter((row[:length] for row, length in zip(part.tolist(), own, strict=True)), object)
+        for part, own in zip(parts, lengths, strict=True)
+    ]
