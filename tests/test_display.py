@@ -74,7 +74,7 @@ def test_names_stay_text_in_html(rng):
         assert "\x1b" not in page
 
 
-@pytest.mark.parametrize("evaluate", [toprank.evaluate, toprank.evaluate_multilabel])
+@pytest.mark.parametrize("evaluate", [toprank.evaluate, toprank.evaluate_multilabel, toprank.evaluate_ranking])
 def test_the_callers_notes_follow_the_pages_own_as_text(evaluate):
     report = evaluate(np.eye(3), np.eye(3))
     assert "</li><li>Read &lt;b&gt;.csv</li><li>\\x1b</li></ul>" in report.to_html(notes=["Read <b>.csv", "\x1b"])
@@ -134,3 +134,13 @@ def test_the_display_reads_public_fields_alone(path):
 def test_short_predictions_are_drawn_as_far_as_they_go(pyplot):
     report = toprank.evaluate_predictions(y_pred=[[0, 1, 2], [3, 2, 1]], y_true=[0, 1], n_classes=9)
     assert list(report.plot_top_k().lines[0].get_ydata()) == [0.5, 0.5, 1]
+
+
+def test_the_plot_of_a_ranking_draws_its_figures_against_k(rng, pyplot):
+    report = toprank.evaluate_ranking(rng.random((30, 200)), rng.random((30, 200)) < 0.1, k=(100, 1, 10))
+    given = pyplot.figure().add_subplot()
+    assert report.plot_at_k(given) is given
+    lines = {line.get_label(): line.get_xydata().tolist() for line in given.lines}
+    assert list(lines) == ["precision", "recall", "any hit", "nDCG", "MRR", "MAP", "capped MAP", "coverage"]
+    assert lines["nDCG"] == [[k, report.ndcg_at[k]] for k in (1, 10, 100)]
+    assert (report.to_html().count("<img"), report.to_html(plots=True).count("<img")) == (0, 1)

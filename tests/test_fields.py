@@ -69,6 +69,7 @@ def test_the_scalars_keys():
     }
     assert set(multilabel().scalars()) == averages | {
         *("precision_at_2", "recall_at_2", "ndcg_at_2", "hit_at_2", "mean_average_precision"),
+        *("mrr_at_2", "map_at_2", "capped_map_at_2"),
         *(f"micro_{rate}" for rate in RATES),
     }
 
@@ -85,13 +86,19 @@ def test_the_scalars_keys():
         (multilabel, "recall_at", {"recall_at"}),
         (multilabel, "ndcg_at", {"ndcg_at"}),
         (multilabel, "any_hit_at", {"hit_at"}),
+        (multilabel, "mrr_at", {"mrr_at"}),
+        (multilabel, "map_at", {"map_at"}),
+        (multilabel, "capped_map_at", {"capped_map_at"}),
+        (multilabel, "labeled_weight_squares", {"interval"}),
         (multilabel, "outcomes", {"per_class", "micro", "macro", "weighted"}),
     ],
 )
 def test_a_missing_total_gives_none_for_its_fields_alone(build, total, names):
     whole, lacking = build(), without(build(), total)
     assert [getattr(lacking, name) for name in names] == [None] * len(names)
-    assert lacking.to_dict(per_class=True) == whole.to_dict(per_class=True) | dict.fromkeys(names)
+    expected = whole.to_dict(per_class=True)
+    expected["interval"] = {name: part for name, part in expected["interval"].items() if name not in names}
+    assert lacking.to_dict(per_class=True) == expected | dict.fromkeys(names)
     assert lacking.scalars().items() <= whole.scalars().items()
     assert "None" not in str(lacking) + lacking.to_html()
     json.dumps(lacking.to_dict(per_class=True), allow_nan=False)
@@ -144,7 +151,17 @@ def test_the_options_are_read_only():
         report.options["k"] = 3
 
 
-@pytest.mark.parametrize("kind", [toprank.Report, toprank.MultilabelReport, toprank.PerClass, toprank.Averages])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        toprank.Report,
+        toprank.MultilabelReport,
+        toprank.RankingReport,
+        toprank.PerClass,
+        toprank.PerLabel,
+        toprank.Averages,
+    ],
+)
 def test_every_public_member_is_documented(kind):
     members = {name: member for name, member in inspect.getmembers(kind) if name[0] != "_" and member is not None}
     assert [name for name, member in members.items() if not member.__doc__] == []

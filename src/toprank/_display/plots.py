@@ -121,7 +121,7 @@ def plot_at_k(report: RankingReport, ax: Axes | None) -> Axes:
     if len(ks) <= 12:
         ax.set_xticks(ks, [f"{k:,}" for k in ks])
         ax.set_xticks([], minor=True)
-    ax.set(xlabel="k", title="Figures against k", ylim=(0, min(1, ax.get_ylim()[1])))
+    ax.set(xlabel="k", title="Figures against k", ylim=(0, min(1.02, ax.get_ylim()[1])))
     return finished(ax, loc="center left", bbox_to_anchor=(1.02, 0.5))
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from toprank._inputs.libraries import Array
 from toprank._metrics.lazy import lazy
 from toprank._totals.pairs import Entries
-
-SUPPORT = -1  # the kind of a count. Retrievals follow, by the first k that holds them, and then their hits.
+from toprank._totals.ranking import SUPPORT
 
 
 def n_retrieved(counts: Entries, n_ks: int) -> Array:
@@ -25,7 +24,7 @@ def n_retrieved(counts: Entries, n_ks: int) -> Array:
 class PerLabel:
     """A ranking report's arrays over all labels, each of shape (n_classes,), to tell the head from the tail.
 
-    They count rows, as int64; or under `sample_weight`, they are sums of weights.
+    They count the rows that the means are over, as int64; or under `sample_weight`, they are sums of weights.
 
     Examples
     --------
