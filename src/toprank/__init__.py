@@ -16,7 +16,7 @@ from toprank._metrics.calibration import Bin, Calibration
 from toprank._metrics.outcomes import Averages, PerClass
 from toprank._reports.comparison import Comparison
 from toprank._reports.multilabel import MultilabelReport
-from toprank._reports.ranking import RankingReport
+from toprank._reports.ranking import PerLabel, PerRow, RankingReport
 from toprank._reports.row_metrics import RowMetrics
 from toprank._reports.single_label import AtK, Confused, NearMiss, Report, WorstClass
 from toprank._sources.product import Product
@@ -35,6 +35,8 @@ __all__ = [
     "Option",
     "OptionError",
     "PerClass",
+    "PerLabel",
+    "PerRow",
     "Product",
     "RankingEvaluator",
     "RankingReport",
