@@ -17,7 +17,7 @@ from toprank._inputs.settings import Settings
 from toprank._kernel.count.relevance import largest_first
 from toprank._sources.reading import open_scores
 from toprank._totals.at_k import FIGURES, Batch
-from toprank._totals.pairs import PairCounts, count_soon
+from toprank._totals.pairs import PairCounts, PairRows, count_soon
 from toprank._totals.totals import BY_QUERY, Totals
 
 SUPPORT = -1  # the second of a relevant label's pair in "by_label"
@@ -27,7 +27,7 @@ class Ranked(NamedTuple):
     """A batch's totals and, if they were asked for, each row's figures by name, as (rows, sorted k)."""
 
     totals: Totals
-    figures: dict[str, Array] | None
+    figures: dict[str, Array]
     row_shape: tuple[int, ...]
     queries: list[Any] | None = None
 
@@ -126,7 +126,7 @@ def n_judged(batch: Batch, flags: Array) -> int:
 
 def totals_by_column(
     batch: Batch, listed: Array, depth: int, excluded: LabelSets | None, by_row: bool
-) -> tuple[Totals, dict[str, Array] | None]:
+) -> tuple[Totals, dict[str, Array]]:
     """For labels that mean the same in every row, unlike the columns of dicts by query."""
     truth, label_weight = batch.truth, batch.settings.label_weight
     if isinstance(label_weight, dict):
@@ -134,13 +134,16 @@ def totals_by_column(
     member_weights = None if label_weight is None else label_weight[truth.columns]
     totals, figures, members = totals_of_hits(batch, listed, depth, member_weights, by_row)
     totals.sums["n_excluded_relevant"] = 0 if excluded is None else int(np.count_nonzero(excluded.holds(truth.cells)))
-    totals.sums["by_label"] = count_by_label(batch, listed, members != EMPTY)
+    pairs, shape = label_pairs(batch, listed, members != EMPTY), (batch.n_classes, 2 * len(batch.settings.k))
+    # A report that keeps its rows anyway counts them only if it is asked.
+    counts = PairCounts(shape, pending=(pairs,)) if by_row else count_soon(pairs, shape, batch.settings.n_threads)
+    totals.sums["by_label"] = counts
     return totals, figures
 
 
 def totals_of_hits(
     batch: Batch, listed: Array, depth: int, member_weights: Array | None, by_row: bool
-) -> tuple[Totals, dict[str, Array] | None, Array]:
+) -> tuple[Totals, dict[str, Array], Array]:
     """The totals, the rows' figures, and each place's position among the relevant labels, or EMPTY for a miss."""
     members = np.full(listed.shape, EMPTY)
     table = np.zeros((batch.n_rows, len(batch.settings.k), len(FIGURES))) if by_row else None
@@ -148,7 +151,7 @@ def totals_of_hits(
     if member_weights is not None:
         totals.sums.update(propensity_sums(batch, members, member_weights))
     if table is None:
-        return totals, None, members
+        return totals, {}, members
     table[~batch.is_averaged] = np.nan
     return totals, dict(zip(FIGURES, table.transpose(2, 0, 1), strict=True)), members
 
@@ -160,7 +163,7 @@ def propensity_sums(batch: Batch, members: Array, member_weights: Array) -> dict
     def within_depths(rows: Array, places: Array, weights: Array) -> Array:
         with np.errstate(over="ignore"):
             weights = weights if batch.weights is None else weights * batch.weights[rows]
-            return np.bincount(places, weights, depths[-1]).cumsum(dtype=np.float64)[depths - 1]
+            return np.asarray(np.bincount(places, weights, depths[-1]).cumsum()[depths - 1], np.float64)
 
     rows, places = np.nonzero(members != EMPTY)
     heaviest_first = largest_first(member_weights, truth.starts)
@@ -169,8 +172,8 @@ def propensity_sums(batch: Batch, members: Array, member_weights: Array) -> dict
     return {"psp_at": within_depths(rows, places, member_weights[members[rows, places]]), "ideal_psp_at": ideal}
 
 
-def count_by_label(batch: Batch, listed: Array, is_hit: Array) -> PairCounts:
-    """Over the rows that are averaged, the weight of each label's pairs.
+def label_pairs(batch: Batch, listed: Array, is_hit: Array) -> PairRows:
+    """Over the rows that are averaged, the pairs of "by_label", whose first is a label.
 
     The second is SUPPORT where the label is relevant, and i where the i-th smallest k is the first to retrieve it.
     A retrieval that is a hit counts at len(k) + i as well.
@@ -183,4 +186,4 @@ def count_by_label(batch: Batch, listed: Array, is_hit: Array) -> PairCounts:
     weights = batch.given_weights
     if weights is not None:
         weights = weights[np.concatenate([truth.rows, is_retrieved.nonzero()[0], is_hit.nonzero()[0]])]
-    return count_soon((labels, seconds, None, weights), (batch.n_classes, 2 * n_ks), batch.settings.n_threads)
+    return labels, seconds, None, weights

@@ -29,7 +29,7 @@ def sum_figures(
     """The weighted sums of the rows' `FIGURES` and of their squares, as (2, figures, depths), for rising `depths`.
 
     `relevance` is a `LabelSets`. `members` takes each hit's position in it, in the shape of `listed`, and `by_row`
-    takes the figures, as (rows, depths, figures). Neither is written where there is no hit.
+    takes the figures, as (rows, depths, figures). A miss is not written, nor a row with nothing relevant.
     """
     cdef Hits job = Hits.__new__(Hits)
     cdef int64_t n_places = depths[len(depths) - 1]
@@ -37,17 +37,17 @@ def sum_figures(
     job.weights, job.members, job.by_row, job.grades = weights, members, by_row, relevance.values
     if job.grades is not None:
         job.best_grades = largest_first(relevance.values, job.starts)
-    places = np.arange(1.0, n_places + 1)
+    places = np.arange(1.0, n_places + 2)  # a row without a hit looks one further
     job.reciprocals = 1 / places
     job.discounts = discounts = 1 / np.log2(places + 1)
     job.most_gain = discounts.cumsum()
-    job.unit_rows = ceil_div(UNIT_PLACES, n_places)
+    job.n_listed, job.unit_rows = min(listed.shape[1], n_places), ceil_div(UNIT_PLACES, n_places)
     cdef double cost = <double>listed.shape[0] * n_places * PLACE_COST
     cdef int n_workers = count_workers(cost, n_threads)
     # Padded to keep the workers off each other's cache lines.
-    job.sums = sums = np.zeros((n_workers, len(depths) + 2, 2, N_FIGURES))
-    job.run_all(ceil_div(listed.shape[0], job.unit_rows), cost, n_workers, 0)
-    return sums.sum(axis=0)[:len(depths)].transpose(1, 2, 0)
+    job.sums = sums = np.zeros((n_workers, len(depths) + 2, N_FIGURES, 2))
+    job.run_all(ceil_div(listed.shape[0], job.unit_rows), cost, n_workers, job.n_listed * sizeof(int64_t))
+    return sums.sum(axis=0)[:len(depths)].transpose(2, 1, 0)
 
 
 def largest_first(values, const int64_t[::1] starts):
@@ -84,67 +84,86 @@ cdef class Hits(Job):
     cdef int64_t[:, ::1] members
     cdef double[:, :, ::1] by_row
     cdef double[:, :, :, ::1] sums
-    cdef int64_t unit_rows
+    cdef int64_t n_listed, unit_rows
 
     cdef void run(self, int64_t unit, int worker, char* scratch) noexcept nogil:
-        cdef int64_t row
-        for row in range(unit * self.unit_rows, min((unit + 1) * self.unit_rows, self.listed.shape[0])):
-            if self.starts[row + 1] > self.starts[row]:
-                self.add_row(row, &self.sums[worker, 0, 0, 0])
-
-    cdef void add_row(self, int64_t row, double* sums) noexcept nogil:
-        cdef int64_t start = self.starts[row], n_relevant = self.starts[row + 1] - start
-        cdef const int64_t* relevant = &self.relevant[start]
-        cdef const int64_t* listed = &self.listed[row, 0]
-        cdef bint is_graded = self.grades is not None, notes_members = self.members is not None
-        cdef double weight = 1 if self.weights is None else self.weights[row]
-        cdef int64_t i, j, at, n_possible, place = 0, ideal_place = 0, n_hits = 0, n_before_first = 0
-        cdef double hit, hits = 0, gain = 0, ideal_gain = 0, precisions = 0, grade = 1
-        cdef double[N_FIGURES] figures
-        for i in range(self.depths.shape[0]):
-            # Hits come at random, so this counts by arithmetic where it could branch.
-            while place < min(self.depths[i], self.listed.shape[1]):
-                at = last_not_above(relevant, n_relevant, listed[place])
-                n_hits += relevant[at] == listed[place]
-                n_before_first += n_hits == 0
-                hit, hits = n_hits - hits, n_hits
-                if is_graded:
-                    grade = self.grades[start + at] / self.best_grades[start]  # so that no sum overflows
-                gain += hit * grade * self.discounts[place]
-                precisions += hit * hits * self.reciprocals[place]
-                if notes_members and hit:
-                    self.members[row, place] = start + at
-                place += 1
-            if n_hits == 0:
+        cdef int64_t row, first = unit * self.unit_rows, end = min(first + self.unit_rows, self.listed.shape[0])
+        cdef double* sums = &self.sums[worker, 0, 0, 0]
+        cdef int64_t* positions = <int64_t*>scratch
+        cdef bint is_graded = self.grades is not None
+        cdef bint notes_members = self.members is not None, notes_figures = self.by_row is not None
+        for row in range(first, end):
+            if self.starts[row + 1] == self.starts[row]:
                 continue
-
-            n_possible = min(self.depths[i], n_relevant)
-            if is_graded:
-                while ideal_place < n_possible:
-                    grade = self.best_grades[start + ideal_place] / self.best_grades[start]
-                    ideal_gain += grade * self.discounts[ideal_place]
-                    ideal_place += 1
+            # The constants let the compiler make a loop without the options.
+            if not (is_graded or notes_members or notes_figures):
+                add_row(self, row, sums, positions, False, False, False)
             else:
-                ideal_gain = self.most_gain[n_possible - 1]
-            figures[<int>HITS] = hits
-            figures[<int>RECALL] = hits / n_relevant
-            figures[<int>NDCG] = gain / ideal_gain
-            figures[<int>ANY_HIT] = 1
-            figures[<int>RECIPROCAL_RANK] = self.reciprocals[n_before_first]
-            figures[<int>AVERAGE_PRECISION] = precisions / n_relevant
-            figures[<int>CAPPED_AVERAGE_PRECISION] = precisions / n_possible
-            for j in range(N_FIGURES):
-                sums[2 * i * N_FIGURES + j] += weight * figures[j]
-                sums[(2 * i + 1) * N_FIGURES + j] += weight * figures[j] * figures[j]
-            if self.by_row is not None:
-                for j in range(N_FIGURES):
-                    self.by_row[row, i, j] = figures[j]
+                add_row(self, row, sums, positions, is_graded, notes_members, notes_figures)
 
 
-cdef inline int64_t last_not_above(const int64_t* ordered, int64_t n, int64_t value) noexcept nogil:
-    """Its position, or 0 if all are above."""
-    cdef const int64_t* found = ordered
-    while n > 1:
-        found += (n >> 1) & -<int64_t>(found[n >> 1] <= value)
-        n -= n >> 1
-    return found - ordered
+cdef inline void add_row(
+    Hits job, int64_t row, double* sums, int64_t* positions, bint is_graded, bint notes_members, bint notes_figures
+) noexcept nogil:
+    """Hits come at random, so this counts by arithmetic where it could branch."""
+    cdef int64_t start = job.starts[row], n_relevant = job.starts[row + 1] - start
+    cdef const int64_t* relevant = &job.relevant[start]
+    cdef const int64_t* listed = &job.listed[row, 0]
+    cdef double weight = 1 if job.weights is None else job.weights[row]
+    cdef int64_t i, j, at, n_possible, place = 0, ideal_place = 0, n_hits = 0, n_before_first = 0
+    cdef double hit, hits = 0, gain = 0, ideal_gain = 0, precisions = 0, grade = 1
+    cdef double[N_FIGURES] figures
+    search(relevant, n_relevant, listed, job.n_listed, positions)
+    for i in range(job.depths.shape[0]):
+        while place < min(job.depths[i], job.n_listed):
+            at = positions[place]
+            n_hits += relevant[at] == listed[place]
+            n_before_first += n_hits == 0
+            hit, hits = n_hits - hits, n_hits
+            if is_graded:
+                grade = job.grades[start + at] / job.best_grades[start]  # so that no sum overflows
+            gain += hit * grade * job.discounts[place]
+            precisions += hit * hits * job.reciprocals[place]
+            if notes_members and hit:
+                job.members[row, place] = start + at
+            place += 1
+
+        n_possible = min(job.depths[i], n_relevant)
+        if is_graded:
+            while ideal_place < n_possible:
+                grade = job.best_grades[start + ideal_place] / job.best_grades[start]
+                ideal_gain += grade * job.discounts[ideal_place]
+                ideal_place += 1
+        else:
+            ideal_gain = job.most_gain[n_possible - 1]
+        figures[<int>HITS] = hits
+        figures[<int>RECALL] = hits / n_relevant
+        figures[<int>NDCG] = gain / ideal_gain
+        figures[<int>ANY_HIT] = n_hits > 0
+        figures[<int>RECIPROCAL_RANK] = figures[<int>ANY_HIT] * job.reciprocals[n_before_first]
+        figures[<int>AVERAGE_PRECISION] = precisions / n_relevant
+        figures[<int>CAPPED_AVERAGE_PRECISION] = precisions / n_possible
+        for j in range(N_FIGURES):
+            add_with_square(sums + 2 * (i * N_FIGURES + j), weight, figures[j])
+            if notes_figures:
+                job.by_row[row, i, j] = figures[j]
+
+
+cdef inline void add_with_square(double* sums, double weight, double value) noexcept nogil:
+    sums[0] += weight * value
+    sums[1] += weight * value * value
+
+
+cdef inline void search(
+    const int64_t* ordered, int64_t n_ordered, const int64_t* values, int64_t n_values, int64_t* positions
+) noexcept nogil:
+    """For each value, the last position that is not above it, or 0. The searches go in step, so that they overlap."""
+    cdef int64_t i, half = n_ordered >> 1
+    for i in range(n_values):
+        positions[i] = half & -<int64_t>(ordered[half] <= values[i])
+    n_ordered -= half
+    while n_ordered > 1:
+        half = n_ordered >> 1
+        for i in range(n_values):
+            positions[i] += half & -<int64_t>(ordered[positions[i] + half] <= values[i])
+        n_ordered -= half
