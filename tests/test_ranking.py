@@ -179,7 +179,7 @@ def test_lists_against_numpy(rng, cases):
         case = Case(rng)
         ragged = [listed.tolist() for listed in case.lists]
         for y_pred in (case.order, ragged):
-            evaluator = RankingEvaluator(case.ks, **case.options)
+            evaluator = RankingEvaluator(case.ks, n_classes=case.n_classes, **case.options)
             evaluator.update_predictions(y_pred=y_pred, relevance=case.grades, **case.rows)
             case.check(evaluator.report())
             assert evaluator.report().n_tie_broken is None
@@ -297,6 +297,14 @@ def test_frames_names_are_honoured():
     for given, options in ((scores, {}), (scores.to_numpy(), {"classes": ["a", "b", "c"]})):
         with pytest.raises(ValueError, match="in label_weight"):
             evaluate_ranking(given, [{"a"}, {"b"}], label_weight=pd.Series({"c": 1, "b": 2, "a": 3}), **options)
+
+
+def test_integers_that_could_be_grades_or_labels_do_not_tell_the_width():
+    with pytest.raises(ValueError, match="set n_classes"):
+        of_lists([[0, 1], [1, 0]], [[0, 2], [1, 3]], 2)
+    with pytest.raises(ValueError, match="set n_classes"):
+        inverse_propensity([[0, 2], [1, 3], [0, 1]])
+    assert of_lists([[1, 0]], [[0, 2, 0]], 1).ndcg_at == {1: 1}
 
 
 def test_inverse_propensity(rng):

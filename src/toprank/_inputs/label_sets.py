@@ -105,7 +105,7 @@ class GivenLabels:
         if self.holds_collections or (not is_sparse(self.source) and n_axes < max(n_listed_axes, 2)):
             return self.shape, None
         shape = class_axis_last(self.shape, check_integer("axis", self.axis, -n_axes, n_axes - 1) % n_axes)
-        return shape[:-1], None if self._holds_labels() else shape[-1]
+        return shape[:-1], None if self._holds_labels() or self._could_be_ids() else shape[-1]
 
     def read(self, shape: Shape, keep: Array | None, reader: LabelReader) -> LabelSets:
         """`shape` is that of the rows, and then the number of classes."""
@@ -124,6 +124,16 @@ class GivenLabels:
         """Whether it holds what no matrix can, such as text."""
         array = self.source
         return isinstance(array, np.ndarray) and array.dtype.kind in "OSUTMm" and not holds_numbers(array)
+
+    def _could_be_ids(self) -> bool:
+        """Whether what could be a matrix of grades could as well be lists of labels, in which none repeats."""
+        array = self.source
+        if not (self.role.has_grades and isinstance(array, np.ndarray) and array.dtype.kind in "iu" and array.size):
+            return False
+        lists = np.moveaxis(array, self.axis, -1)
+        # The first row nearly always settles it.
+        may_be_lists = not any(map(repeats_a_label, (lists[(0,) * (lists.ndim - 1)], lists)))
+        return may_be_lists and not is_zeros_and_ones(lists)
 
     def _is_matrix(self, shape: Shape, axis: int) -> bool:
         is_one_sparse_row = is_sparse(self.source) and len(shape) == 1 and self.shape == (1, *shape)
@@ -287,6 +297,11 @@ def distinct(cells: Array) -> Array:
     """For sorted cells."""
     is_new = cells[1:] != cells[:-1]
     return cells if is_new.all() else cells[np.concatenate([[True], is_new])]
+
+
+def repeats_a_label(ids: Array) -> bool:
+    ordered = np.sort(ids)
+    return bool(((ordered[..., 1:] == ordered[..., :-1]) & (ordered[..., 1:] >= 0)).any())
 
 
 def is_zeros_and_ones(ids: Array) -> bool:
