@@ -90,28 +90,26 @@ cdef class Hits(Job):
         cdef int64_t row, first = unit * self.unit_rows, end = min(first + self.unit_rows, self.listed.shape[0])
         cdef double* sums = &self.sums[worker, 0, 0, 0]
         cdef int64_t* positions = <int64_t*>scratch
-        cdef double weight
         cdef bint is_graded = self.grades is not None
         cdef bint notes_members = self.members is not None, notes_figures = self.by_row is not None
         for row in range(first, end):
             if self.starts[row + 1] == self.starts[row]:
                 continue
             # The constants let the compiler make a loop without the options.
-            if self.weights is None and not (is_graded or notes_members or notes_figures):
-                add_row(self, row, 1, sums, positions, False, False, False)
+            if not (is_graded or notes_members or notes_figures):
+                add_row(self, row, sums, positions, False, False, False)
             else:
-                weight = 1 if self.weights is None else self.weights[row]
-                add_row(self, row, weight, sums, positions, is_graded, notes_members, notes_figures)
+                add_row(self, row, sums, positions, is_graded, notes_members, notes_figures)
 
 
 cdef inline void add_row(
-    Hits job, int64_t row, double weight, double* sums, int64_t* positions,
-    bint is_graded, bint notes_members, bint notes_figures,
+    Hits job, int64_t row, double* sums, int64_t* positions, bint is_graded, bint notes_members, bint notes_figures
 ) noexcept nogil:
     """Hits come at random, so this counts by arithmetic where it could branch."""
     cdef int64_t start = job.starts[row], n_relevant = job.starts[row + 1] - start
     cdef const int64_t* relevant = &job.relevant[start]
     cdef const int64_t* listed = &job.listed[row, 0]
+    cdef double weight = 1 if job.weights is None else job.weights[row]
     cdef int64_t i, j, at, n_possible, place = 0, ideal_place = 0, n_hits = 0, n_before_first = 0
     cdef double hit, hits = 0, gain = 0, ideal_gain = 0, precisions = 0, grade = 1
     cdef double[N_FIGURES] figures
