@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OPTIONAL = ["torch", "dask.array", "sklearn", "numba", "transformers", "h5py", "pandas", "implicit", "pytrec_eval"]
 MODULES = ["toprank", *(f"toprank.integrations.{name}" for name in ("dask", "sklearn", "torch", "transformers"))]
-NEVER_BUILT_BY_USERS = {"Report", "MultilabelReport"}
+NEVER_BUILT_BY_USERS = {"Report", "MultilabelReport", "RankingReport"}
 
 
 def skip_without_libraries(code):

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import toprank
 from reports import assert_same
@@ -317,3 +318,23 @@ def test_inverse_propensity(rng):
         inverse_propensity(sets)
     with pytest.raises(ValueError, match="b above 0"):
         inverse_propensity(train, b=0)
+    with pytest.raises(ValueError, match="at least 3 rows"):
+        inverse_propensity(train[:2])
+
+
+def test_parts_of_a_run_are_refused_beside_all_the_judgments(tmp_path):
+    qrels = {"p": {"a": 1}, "q": {"a": 1}, "unanswered": {"a": 1}}
+    whole, first, second = RankingEvaluator(1), RankingEvaluator(1), RankingEvaluator(1)
+    first.update({"p": {"a": 1.0}}, qrels)
+    second.update({"q": {"a": 1.0}}, dict(reversed(qrels.items())))
+    second.save(tmp_path / "second.npz")
+    with pytest.raises(ValueError, match="2 batches had the same judgments"):
+        first.merge(toprank.load(tmp_path / "second.npz")).report()
+    whole.update({"p": {"a": 1.0}}, qrels, where={"p": True, "q": False, "unanswered": False})
+    whole.update({"q": {"a": 1.0}}, qrels, where={"p": False, "q": True, "unanswered": True})
+    assert whole.report().hit_at == {1: 2 / 3}
+
+
+def test_a_sparse_matrix_of_another_width_is_told_to_resize():
+    with pytest.raises(ValueError, match="resize it"):
+        evaluate_ranking(np.ones((2, 4)), sparse.csr_array(np.ones((2, 3))))

@@ -44,7 +44,9 @@ def inverse_propensity(
     array([1.47, 4.61, 5.77])
     """
     if not (0 <= a < math.inf and 0 < b < math.inf):
-        raise ValueError(f"a must be 0 or more and b above 0, and both finite, but they are {a} and {b}")
+        raise OptionValueError(
+            Option("a"), " must be 0 or more and ", Option("b"), f" above 0, and both finite, but they are {a} and {b}"
+        )
     given = GivenLabels(train_labels, -1, TRAIN_LABELS)
     row_shape, width = given.layout(2)
     if n_classes is not None:
@@ -52,7 +54,7 @@ def inverse_propensity(
     if width is None:
         raise OptionValueError(Option("train_labels"), " does not tell how many labels there are; set ", N_CLASSES)
     labels = given.read((*row_shape, width), None, IndexReader())
-    if not labels.n_rows:
-        raise OptionValueError(Option("train_labels"), " has no rows")
+    if labels.n_rows < math.e:  # the formula would then weigh rare labels less
+        raise OptionValueError(Option("train_labels"), f" needs at least 3 rows, but has {labels.n_rows}")
     counts = np.bincount(labels.columns, minlength=width)
     return np.asarray(1 + (math.log(labels.n_rows) - 1) * ((b + 1) / (counts + b)) ** a)

@@ -15,7 +15,7 @@ from toprank._inputs.options import Integer, Ks, NanPolicy
 from toprank._inputs.ranked_lists import RankedLists
 from toprank._inputs.settings import Settings, Unlabeled, read_settings
 from toprank._reports.ranking import PerRow, RankingReport
-from toprank._totals.ranking import Ranked, rank_by_query, rank_lists, rank_scores
+from toprank._totals.ranking import Ranked, check_judged_once, rank_by_query, rank_lists, rank_scores
 from toprank._totals.totals import BY_QUERY
 
 
@@ -23,7 +23,7 @@ class RankingEvaluator(Accumulator):
     """Evaluate rankings, a batch at a time.
 
     It gives all that `evaluate_ranking` does except `per_row`. Equal scores go to the lower index, or to the document
-    that is listed first. It remembers no queries, so one that comes in two batches counts twice.
+    that is listed first. Give each batch of a run the judgments of its own queries alone.
 
     Parameters
     ----------
@@ -166,7 +166,9 @@ class RankingEvaluator(Accumulator):
         >>> evaluator.report().hit_at
         {1: 0.5}
         """
-        return RankingReport(*self._snapshot(), None)
+        settings, totals = self._snapshot()
+        check_judged_once(totals)
+        return RankingReport(settings, totals, None)
 
     def _rank(
         self, scores: Any, relevance: Any, exclude: Any, where: Any, sample_weight: Any, by_row: bool

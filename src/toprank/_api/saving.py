@@ -18,6 +18,7 @@ from toprank._inputs.settings import Settings
 from toprank._totals.at_k import FIGURES, SQUARES
 from toprank._totals.digits import outcomes_shape
 from toprank._totals.pairs import PairCounts
+from toprank._totals.ranking import DIGESTS
 from toprank._totals.single_label import rank_bins_for
 from toprank._totals.totals import BY_QUERY, Totals
 
@@ -63,6 +64,7 @@ def ranking_totals(settings: Settings, n_classes: int) -> dict[str, Expected]:
         **dict.fromkeys((*FIGURES, *SQUARES), by_k),
         **dict.fromkeys(("psp_at", "ideal_psp_at"), by_k._replace(is_required=settings.label_weight is not None)),
         "n_tie_broken": Expected(),
+        "partial_runs": Expected(DIGESTS, is_pairs=True),
         "by_label": Expected((n_classes, 2 * len(settings.k)), is_pairs=True, is_required=n_classes != BY_QUERY),
     }
 

@@ -147,10 +147,12 @@ class GivenLabels:
         return True
 
     def _shape_error(self, problem: str, shape: Shape, axis: int) -> ValueError:
+        cell = "a grade" if self.role.has_grades else "a 0 or 1"
+        advice = "build it with shape=, or resize it" if is_sparse(self.source) else _SETS
         return OptionValueError(
             Option(self.name),
             f" has shape {self.shape}{problem}, but needs a set for each row, shape {shape[:-1]}, "
-            f"or a 0 or 1 for each row and class, shape {class_axis_back(shape, axis)}; {_SETS}",
+            f"or {cell} for each row and class, shape {class_axis_back(shape, axis)}; {advice}",
         )
 
     def _id_rows(self, shape: Shape, axis: int) -> Array:

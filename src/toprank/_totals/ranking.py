@@ -1,5 +1,7 @@
 """The totals of a batch of rankings: the figures at k, and what only a ranking reports."""
 
+import hashlib
+import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -21,6 +23,7 @@ from toprank._totals.pairs import PairCounts, PairRows, count_soon
 from toprank._totals.totals import BY_QUERY, Totals
 
 SUPPORT = -1  # the second of a relevant label's pair in "by_label"
+DIGESTS = (2**30, 2**30)  # the shape of "partial_runs"
 
 
 class Ranked(NamedTuple):
@@ -86,8 +89,26 @@ def rank_by_query(
     (header, sums), figures, _ = totals_of_hits(batch, joined.listed, depth, joined.member_weights, by_row)
     sums["n_tie_broken"] = n_judged(batch, joined.is_tie_broken)
     sums["n_excluded_relevant"] = int(joined.n_excluded_relevant)
+    if not all(map(run.__contains__, queries if keep is None else itertools.compress(queries, keep))):
+        sums["partial_runs"] = counted_once(queries)
     header = header._replace(n_classes=BY_QUERY, n_ignored=header.n_ignored + joined.n_ignored, depth=depth)
     return Ranked(Totals(header, sums), figures, (len(queries),), queries)
+
+
+def counted_once(queries: list[Any]) -> PairCounts:
+    """Under a digest of the set, which is the same in every process."""
+    digest = hashlib.blake2b(repr(sorted(map(str, queries))).encode(), digest_size=8).digest()
+    first, second = np.frombuffer(digest, "<i4").reshape(2, 1) % DIGESTS[0]
+    return PairCounts(DIGESTS, ((first, second, np.ones(1, np.int64)),))
+
+
+def check_judged_once(totals: Totals) -> None:
+    """Parts of a run that each come with all the judgments would divide every figure by their number."""
+    if "partial_runs" in totals.sums and (n_parts := totals.sums["partial_runs"].entries()[2].max(initial=0)) > 1:
+        raise ValueError(
+            f"{n_parts} batches had the same judgments but only some of their queries, so the others would score 0 "
+            "in each; give each batch the judgments of its own queries alone, or evaluate the run whole"
+        )
 
 
 def read_by_query(read: Any, values: Any, name: str, queries: list[Any], *more: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from toprank._inputs.libraries import Array
 
 # The totals that a batch leaves out where they are 0, rather than unknown.
-ZERO_IF_ABSENT = ("random_hits_gained",)
+ZERO_IF_ABSENT = ("random_hits_gained", "partial_runs")
 BY_QUERY = 0  # the `n_classes` of dicts by query, which have no columns
 
 
