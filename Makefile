@@ -1,6 +1,6 @@
 # Each target makes its own virtual environment under .venvs/, and installs this checkout into it.
 PYTHON ?= python3
-BENCH ?= selection evaluation multilabel product
+BENCH ?= selection evaluation multilabel product ranking
 SOURCES := pyproject.toml setup.py $(shell find src/toprank -type f ! -name '*.so' ! -name '*.pyc')
 
 .PHONY: demo test bench clean
