@@ -3,7 +3,7 @@ PYTHON ?= python3
 BENCH ?= selection evaluation multilabel product ranking
 SOURCES := pyproject.toml setup.py $(shell find src/toprank -type f ! -name '*.so' ! -name '*.pyc')
 
-.PHONY: demo test bench clean
+.PHONY: demo test test-gpu bench clean
 .PRECIOUS: .venvs/%/pyvenv.cfg
 
 demo: .venvs/demo/installed
@@ -11,6 +11,10 @@ demo: .venvs/demo/installed
 
 test: .venvs/test/installed
 	.venvs/test/bin/python -m pytest $(ARGS)
+
+test-gpu: .venvs/test/installed
+	.venvs/test/bin/python -m pip install --quiet --disable-pip-version-check 'torch>=2.9' triton
+	.venvs/test/bin/python -m pytest tests/gpu $(ARGS)
 
 bench: .venvs/bench/installed
 	.venvs/bench/bin/python -m pytest $(BENCH:%=benchmarks/test_%.py) --benchmark-quiet -q $(ARGS)

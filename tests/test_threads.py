@@ -27,7 +27,7 @@ def run(script, **environment):
 
 def test_build_info():
     info = toprank.build_info()
-    assert set(info) == {"version", "simd", "simd_levels", "openmp", "n_threads"}
+    assert set(info) == {"version", "simd", "simd_levels", "openmp", "n_threads", "gpu"}
     assert info["version"] == toprank.__version__
     assert info["simd"] in info["simd_levels"]
     assert 1 <= info["n_threads"] <= os.cpu_count()

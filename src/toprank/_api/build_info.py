@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from toprank._kernel import simd
 from toprank._kernel.runtime import threads
+from toprank._sources.gpu.route import routes
 
 __version__ = "0.1.0"
 
@@ -14,6 +15,7 @@ class BuildInfo(TypedDict):
     simd_levels: list[str]
     openmp: bool
     n_threads: int
+    gpu: dict[str, str]
 
 
 def build_info() -> BuildInfo:
@@ -24,6 +26,7 @@ def build_info() -> BuildInfo:
     dict
         `version` is toprank's. `simd` is the instruction set in use, and `simd_levels` lists those that this CPU can
         run. `openmp` says whether the build has threads, and `n_threads` how many a large call uses by default.
+        `gpu` has each GPU that was tried so far: "triton" if scores are reduced there, and "copy" if that failed.
 
     Examples
     --------
@@ -37,4 +40,5 @@ def build_info() -> BuildInfo:
         simd_levels=list(simd.LEVELS),
         openmp=threads.OPENMP,
         n_threads=threads.default_count(),
+        gpu=routes(),
     )

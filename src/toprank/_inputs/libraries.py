@@ -1,5 +1,6 @@
 """Arrays of any library, in NumPy: whole, or a block at a time."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,10 @@ def is_sparse(value: object) -> bool:
     return is_a(value, "scipy.sparse", "sparray") or is_a(value, "scipy.sparse", "spmatrix")
 
 
+def is_cupy(value: object) -> bool:
+    return is_a(value, "cupy", "ndarray")
+
+
 def to_numpy(value: Any, name: str) -> Array:
     """The whole of `value` in NumPy: a view where there can be one."""
     if type(value) is np.ndarray:
@@ -28,6 +33,8 @@ def to_numpy(value: Any, name: str) -> Array:
         return tensor_to_numpy(value, name)
     if is_sparse(value):
         raise sparse_error(name)
+    if is_cupy(value):
+        return np.asarray(value.get())
     if is_a(value, "dask.array", "Array"):
         return to_numpy(value.compute(), name)  # NumPy would get a masked one without its mask
     try:
@@ -60,7 +67,7 @@ def needs_blocks(value: Any) -> bool:
         return tensor_needs_blocks(value)
     if is_tabular(value):
         return is_pandas_frame(value) and frame_needs_blocks(value)
-    return hasattr(value, "chunks") and hasattr(value, "shape")
+    return is_cupy(value) or (hasattr(value, "chunks") and hasattr(value, "shape"))
 
 
 def chunk_shape(value: Any) -> tuple[int, ...]:
@@ -97,4 +104,7 @@ def selection_like(source: Any, values: Array, indices: Array, axis: int) -> tup
     if isinstance(source, np.ndarray):
         is_alike = values.dtype == source.dtype or source.dtype.hasobject
         return values if is_alike else values.astype(source.dtype), indices
+    if is_cupy(source):
+        with source.device:
+            return sys.modules["cupy"].asarray(values), sys.modules["cupy"].asarray(indices)
     return tensor_selection(source, values, indices, axis) if is_tensor(source) else (values, indices)

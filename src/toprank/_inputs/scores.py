@@ -71,6 +71,14 @@ def cuts(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def box_lengths(row_shape: tuple[int, ...], max_rows: int) -> tuple[int, ...]:
+    """The sides of a box of up to `max_rows` rows that follow each other in C order, or else of one row."""
+    lengths: tuple[int, ...] = ()
+    for length in reversed(row_shape):
+        lengths = max(1, min(length, max_rows // math.prod(lengths))), *lengths
+    return lengths
+
+
 def rows_that_fit(matrix: Array) -> int:
     return max(1, BLOCK_BYTES // (matrix.itemsize * matrix.shape[1]))
 

@@ -14,6 +14,7 @@ from toprank._inputs.settings import Settings
 from toprank._kernel.rank.consumer import RowConsumer
 from toprank._kernel.rank.predictions import feed_binary
 from toprank._sources.arrays import ArraySource
+from toprank._sources.gpu.route import reduced_on_gpu
 from toprank._sources.probabilities import as_floats, probability_error
 from toprank._sources.product import Product, ProductSource
 from toprank._sources.source import ScoreSource
@@ -27,8 +28,13 @@ def open_scores(scores: Any, axis: Any, name: str = "scores", allow_sparse: bool
     if isinstance(scores, ScoreSource):
         return scores
     if isinstance(scores, Product):
-        return ProductSource(scores, axis, name)
-    return SparseSource(scores, axis) if allow_sparse and is_sparse(scores) else ArraySource(scores, axis, name)
+        product = ProductSource(scores, axis, name)
+        is_in_memory = product.factors.weights.whole is not None
+        return product if is_in_memory else reduced_on_gpu(product, scores.features, scores.weights, scores.bias)
+    if allow_sparse and is_sparse(scores):
+        return SparseSource(scores, axis)
+    array = ArraySource(scores, axis, name)
+    return array if array.whole is not None else reduced_on_gpu(array, scores)
 
 
 class LabeledScores(NamedTuple):

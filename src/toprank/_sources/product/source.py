@@ -12,7 +12,7 @@ from toprank._inputs.factors import Factors
 from toprank._inputs.labels import Labels
 from toprank._inputs.libraries import Array
 from toprank._inputs.options import check_integer
-from toprank._inputs.scores import Index, cuts
+from toprank._inputs.scores import Index, box_lengths, cuts
 from toprank._inputs.tensors import arrays_beside
 from toprank._kernel.product.exact import paired_scores
 from toprank._kernel.rank.consumer import RowConsumer
@@ -39,12 +39,8 @@ class ProductSource(ScoreSource):
 
     def blocks(self) -> Iterator[ScoreBlock]:
         """By BLAS, so their scores agree with the exact ones only to rounding."""
-        lengths: list[int] = []
-        n_rows = 1
-        for length in reversed(self.shape[:-1]):
-            lengths.insert(0, max(1, min(length, BLOCK_ROWS // n_rows)))
-            n_rows *= lengths[0]
-        lengths.append(max(1, BLOCK_SCORES // max(n_rows, self.factors.depth)))
+        lengths = box_lengths(self.shape[:-1], BLOCK_ROWS)
+        lengths += (max(1, BLOCK_SCORES // max(math.prod(lengths), self.factors.depth)),)
         return (
             ScoreBlock(index, self.shape, self._multiply)
             for index in itertools.product(*map(cuts, self.shape, lengths))
