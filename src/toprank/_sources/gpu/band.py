@@ -103,7 +103,8 @@ def run_length(n_classes: int, k: int) -> int:
 def selection_bytes(n_classes: int, k: int) -> int:
     """A bound on what `Band.best` allocates for each row."""
     length = run_length(n_classes, k)
-    return 96 * (min(k * length, n_classes + 2 * length) + (n_classes + kernels.RUN_TILE.value) // length)
+    n_runs: int = (n_classes + kernels.RUN_TILE.value) // length
+    return 96 * (n_runs + min(k, n_runs) * length)
 
 
 def order_keys(scores: Any, sign: int) -> Any:
