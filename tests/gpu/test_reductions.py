@@ -73,6 +73,13 @@ def test_probabilities(rng, device, dtype):
         toprank.evaluate(scores.to(device), [0, 0, 0], score_type="probabilities")
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_subnormal_scores_keep_their_order(device, dtype):
+    finfo = torch.finfo(dtype)
+    scores = (torch.arange(-3.0, 4, dtype=torch.float64) * finfo.tiny * finfo.eps).to(dtype).to(device)
+    assert toprank.label_ranks(scores.expand(7, 7), np.arange(7)).tolist() == [7, 6, 5, 4, 3, 2, 1]
+
+
 def test_a_tiny_loss_is_kept(device):
     scores = torch.zeros(1, 3000, device=device)
     scores[0, 2000] = 40

@@ -22,7 +22,11 @@ def open_row(scores: tl.tensor, offset: tl.tensor) -> tuple[tl.tensor, tl.tensor
 
 @triton.jit
 def widened(scores: tl.tensor) -> tl.tensor:
-    return scores.to(tl.float64 if scores.dtype == tl.float64 else tl.float32)
+    if scores.dtype == tl.bfloat16:  # by its bits, since the interpreter's cast gets subnormal numbers wrong
+        wide = (scores.to(tl.int16, bitcast=True).to(tl.int32) << 16).to(tl.float32, bitcast=True)
+    else:
+        wide = scores.to(tl.float64 if scores.dtype == tl.float64 else tl.float32)
+    return wide
 
 
 @triton.jit
